@@ -1,0 +1,230 @@
+// The exception classes and the report that each carries. Header-only, and usable without CUDA.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#if defined(__has_include)
+#if __has_include(<cuda_runtime_api.h>)
+#include <cuda_runtime_api.h>
+#define CULPRIT_HAS_CUDA 1
+#endif
+#endif
+
+// A class thrown in one shared object must be the class that another catches.
+#pragma GCC visibility push(default)
+namespace culprit {
+inline namespace v1 {
+
+#ifdef CULPRIT_HAS_CUDA
+using error_code = cudaError_t;
+#else
+using error_code = int;
+#endif
+
+/// A fact that may be unknown.
+template <class T> class known {
+public:
+  known() = default;
+  known(T value) : value_(std::move(value)), present_(true) {}
+  explicit operator bool() const { return present_; }
+  /// The value, or a zero one where it is unknown.
+  const T& operator*() const { return value_; }
+  const T* operator->() const { return &value_; }
+
+private:
+  T value_{};
+  bool present_ = false;
+};
+
+struct index3 {
+  unsigned x, y, z;
+};
+
+struct launch_info {
+  std::string kernel;
+  /// Empty for a launch in code that was not rewritten.
+  std::string file;
+  unsigned line = 0;
+  index3 grid{}, block{};
+};
+
+/// An entry of the per-block status array.
+struct block_status {
+  index3 block{};
+  std::string file;
+  unsigned line = 0;
+  unsigned threads = 0;
+};
+
+/// A call that led to the site or launch. Device calls have a file and line; host calls have an address.
+struct caller {
+  std::string function, file;
+  unsigned line = 0;
+  /// `object+0xoffset`, as addr2line takes it.
+  std::string address;
+};
+
+enum class transfer_direction : std::uint8_t { unknown, to_device, to_host, on_device };
+
+/// Everything that is known of one failure: the fields of the JSON report. Unknown text is empty.
+struct failure_report {
+  std::string type, message;
+  std::string file, function;
+  unsigned line = 0;
+  std::string expression;
+  std::vector<std::pair<std::string, std::string>> values;
+  std::string kernel;
+  known<int> device;
+  known<index3> block, thread;
+  known<launch_info> launch;
+  std::vector<launch_info> candidates;
+  known<std::uint64_t> failed_blocks, failed_threads;
+  bool counts_exact = true;
+  /// Every entry, by linear block index. The JSON report has the first 64.
+  std::vector<block_status> blocks;
+  std::vector<caller> callers;
+  std::vector<std::string> context;
+  std::string host;
+  known<int> rank;
+  bool context_alive = true;
+  /// The code that CUDA or OpenCL gave, or that plain CUDA would have given.
+  int code = 0;
+  /// Its name, where CUDA or OpenCL gave it.
+  std::string code_name;
+  /// "cuda" or "opencl".
+  std::string backend = "cuda";
+  known<std::uint64_t> requested, max, available;
+  transfer_direction direction = transfer_direction::unknown;
+  std::string func;
+  known<std::int64_t> index, extent;
+  /// The driver's or the device compiler's own words.
+  std::string log;
+
+  /// False for the report of no failure.
+  explicit operator bool() const { return !type.empty(); }
+};
+
+class error : public std::runtime_error {
+public:
+  explicit error(std::shared_ptr<const failure_report> report)
+      : std::runtime_error(report->message), report_(std::move(report)) {}
+  const failure_report& report() const noexcept { return *report_; }
+  error_code code() const noexcept { return static_cast<error_code>(report_->code); }
+  bool context_alive() const noexcept { return report_->context_alive; }
+
+private:
+  std::shared_ptr<const failure_report> report_;
+};
+
+class no_device : public error {
+public:
+  using error::error;
+};
+
+class device_not_found : public error {
+public:
+  using error::error;
+};
+
+class out_of_memory : public error {
+public:
+  using error::error;
+  std::uint64_t requested() const noexcept { return *report().requested; }
+  std::uint64_t available() const noexcept { return *report().available; }
+};
+
+class transfer_error : public error {
+public:
+  using error::error;
+  transfer_direction direction() const noexcept { return report().direction; }
+};
+
+class invalid_argument : public error {
+public:
+  using error::error;
+  const std::string& func() const noexcept { return report().func; }
+};
+
+class compilation_error : public error {
+public:
+  using error::error;
+  const std::string& log() const noexcept { return report().log; }
+};
+
+class backend_error : public error {
+public:
+  using error::error;
+  const std::string& backend() const noexcept { return report().backend; }
+};
+
+/// The launch was refused.
+class launch_error : public error {
+public:
+  using error::error;
+  const std::string& kernel() const noexcept { return report().kernel; }
+  /// The limit that was broken, or 0 where none is known.
+  std::uint64_t requested() const noexcept { return *report().requested; }
+  std::uint64_t max() const noexcept { return *report().max; }
+};
+
+class invalid_grid_size : public launch_error {
+public:
+  using launch_error::launch_error;
+};
+
+class invalid_block_size : public launch_error {
+public:
+  using launch_error::launch_error;
+};
+
+class invalid_shared_memory : public launch_error {
+public:
+  using launch_error::launch_error;
+};
+
+/// The kernel ran and failed.
+class kernel_error : public error {
+public:
+  using error::error;
+  const std::string& kernel() const noexcept { return report().kernel; }
+  const std::string& file() const noexcept { return report().file; }
+  int line() const noexcept { return static_cast<int>(report().line); }
+  const std::vector<block_status>& blocks() const noexcept { return report().blocks; }
+};
+
+class assertion_error : public kernel_error {
+public:
+  using kernel_error::kernel_error;
+};
+
+class trap_error : public kernel_error {
+public:
+  using kernel_error::kernel_error;
+};
+
+class bounds_error : public kernel_error {
+public:
+  using kernel_error::kernel_error;
+  std::int64_t index() const noexcept { return *report().index; }
+  std::int64_t extent() const noexcept { return *report().extent; }
+};
+
+class device_launch_error : public kernel_error {
+public:
+  using kernel_error::kernel_error;
+};
+
+/// Raised by the hardware: a bug, not a deliberate failure.
+class memory_fault : public kernel_error {
+public:
+  using kernel_error::kernel_error;
+};
+
+} // namespace v1
+} // namespace culprit
+#pragma GCC visibility pop
