@@ -1,0 +1,3 @@
+add_library(culprit_tool_explain STATIC explain.cpp lookup.cpp)
+culprit_set_defaults(culprit_tool_explain)
+target_link_libraries(culprit_tool_explain PUBLIC culprit_llvm)
