@@ -1,23 +1,41 @@
 cmake_minimum_required(VERSION 3.24)
-project(culprit VERSION 0.1.0 LANGUAGES C CXX)
+project(culprit VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Turns failures in CUDA kernels into typed exceptions that say where and why")
 
 option(CULPRIT_BUILD_TESTS "Build culprit's own tests" ${PROJECT_IS_TOP_LEVEL})
+option(CULPRIT_WERROR "Treat warnings in culprit's own code as errors" ${PROJECT_IS_TOP_LEVEL})
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+endif()
 
 find_package(CUDAToolkit 12 REQUIRED)
 find_package(Threads REQUIRED)
 
 # The build tree has the layout of an installation, so that the tool finds its parts in the same way in both.
 set(CULPRIT_STAGE ${PROJECT_BINARY_DIR})
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${CULPRIT_STAGE}/include SYMBOLIC)
 
 # What every target of this project is compiled with.
 function(culprit_set_defaults target)
   target_compile_features(${target} PRIVATE cxx_std_20)
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Werror)
+  target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${CULPRIT_WERROR}>:-Werror>)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
   set_target_properties(${target} PROPERTIES
     POSITION_INDEPENDENT_CODE ON
-    ARCHIVE_OUTPUT_DIRECTORY ${CULPRIT_STAGE}/lib)
+    ARCHIVE_OUTPUT_DIRECTORY $<1:${CULPRIT_STAGE}/lib>)
 endfunction()
 
-add_subdirectory(runtime)
+include(cmake/llvm.cmake)
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/runtime/CMakeLists.txt)
+  add_subdirectory(runtime)
+elseif(EXISTS ${PROJECT_SOURCE_DIR}/runtime/sim/CMakeLists.txt)
+  add_subdirectory(runtime/sim)
+endif()
 add_subdirectory(tool)
+
+if(CULPRIT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()

@@ -1,0 +1,83 @@
+"""Configures the lit suite: `lit test/FILE` runs one test against ./build, on the simulator.
+
+Parameters, each given as --param NAME=VALUE:
+  target  sim (the default) or gpu
+  prefix  the build tree or installation under test
+  tools   the folder of FileCheck, not and split-file
+  output  where the tests' temporary files go
+"""
+
+import glob
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import lit.formats
+
+# lit runs this file with these two already defined.
+config: Any = globals()["config"]
+lit_config: Any = globals()["lit_config"]
+
+SECONDS_PER_TEST = 600
+
+
+def succeeds(*command: str) -> bool:
+    if not shutil.which(command[0]):
+        return False
+    return subprocess.run(command, capture_output=True, check=False).returncode == 0
+
+
+def has_opencl() -> bool:
+    has_driver = bool(glob.glob("/etc/OpenCL/vendors/*.icd"))
+    return has_driver and succeeds("c++", "-fsyntax-only", "-xc++", "-include", "CL/cl.h", os.devnull)
+
+
+tests = Path(__file__).resolve().parent
+target = lit_config.params.get("target", "sim")
+prefix = Path(lit_config.params.get("prefix", tests.parent / "build")).resolve()
+tools = Path(lit_config.params.get("tools", "/usr/lib/llvm-22/bin")).resolve()
+output = Path(lit_config.params.get("output", prefix / "test")).resolve()
+compilers = {"sim": "sim", "gpu": "nvcc -arch=native"}
+if target not in compilers:
+    lit_config.fatal(f"unknown target '{target}': use sim or gpu")
+
+config.name = f"culprit-{target}"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".cu", ".cl", ".test"]
+config.excludes = ["Inputs", "unit"]
+config.test_source_root = str(tests)
+config.test_exec_root = str(output / target)
+
+for name in ("HOME", "CUDA_HOME", "CUDA_PATH", "CUDA_VISIBLE_DEVICES", "NVCC_CCBIN", "OCL_ICD_VENDORS"):
+    if name in os.environ:
+        config.environment[name] = os.environ[name]
+config.environment["PATH"] = os.pathsep.join([str(tools), config.environment["PATH"]])
+config.environment["CULPRIT_CACHE_DIR"] = str(output / "cache")
+
+culprit = shlex.quote(str(prefix / "bin" / "culprit"))
+config.substitutions += [
+    ("%build", "%culprit %target"),
+    ("%culprit", culprit),
+    ("%target", compilers[target]),
+    ("%check", "FileCheck %s"),
+    ("%include", shlex.quote(str(prefix / "include"))),
+    ("%prefix", shlex.quote(str(prefix))),
+    ("%root", shlex.quote(str(tests.parent))),
+]
+
+config.available_features.add(target)
+for program in ("ccache", "clang++", "cmake", "git", "llvm-dwarfdump", "make", "ninja", "pkg-config"):
+    if shutil.which(program, path=config.environment["PATH"]):
+        config.available_features.add(program)
+if has_opencl():
+    config.available_features.add("opencl")
+if target == "gpu" and succeeds("python3", "-c", "import torch.utils.cpp_extension"):
+    config.available_features.add("torch")
+if (prefix / "cmake_install.cmake").exists():
+    config.available_features.add("build-tree")
+
+if lit_config.maxIndividualTestTimeIsSupported[0] and not lit_config.maxIndividualTestTime:
+    lit_config.maxIndividualTestTime = SECONDS_PER_TEST

@@ -1,0 +1,6 @@
+include(compiler.cmake OPTIONAL)
+foreach(part driver explain sim)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()
