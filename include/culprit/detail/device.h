@@ -1,0 +1,120 @@
+// What the device sites of a rewritten unit turn into. Only device passes include it.
+#pragma once
+#pragma GCC system_header
+
+#include "operands.h"
+
+namespace culprit {
+namespace detail {
+
+/// Not [[noreturn]], as `__trap()` is not: the code after it must draw no new warning.
+static CULPRIT_INLINE bool trap(u64 site, u32 shape) { fail(site, shape); }
+
+/// Format arguments, each a value_kind and then 8 bytes, or text up to a NUL. What does not fit is left out.
+struct argument_pack {
+  u32 size;
+  u8 bytes[payload_bytes];
+
+  CULPRIT_INLINE void add_bits(u32 kind, u64 bits) {
+    if (size + 9 > payload_bytes) return;
+    bytes[size++] = u8(kind);
+#pragma unroll 1
+    for (int i = 0; i < 8; ++i) bytes[size++] = u8(bits >> 8 * i);
+  }
+  /// Leaves room for the `later` arguments that follow.
+  CULPRIT_INLINE void add_text(const char* text, u32 later) {
+    if (!text || size + 2 > payload_bytes) return add_bits(pointer_value, 0);
+    bytes[size++] = u8(text_value);
+#pragma unroll 1
+    for (; *text && size + 1 + 9 * later < payload_bytes; ++text) bytes[size++] = u8(*text);
+    bytes[size++] = 0;
+  }
+  template <class T> CULPRIT_INLINE void add_one(T value, bool, u32) {
+    add_bits(encoding<T>::kind, encoding<T>::bits(value));
+  }
+  template <class T> CULPRIT_INLINE void add_one(T* value, bool is_text, u32 later) {
+    if (is_text) return add_text(reinterpret_cast<const char*>(reinterpret_cast<u64>(value)), later);
+    add_bits(pointer_value, reinterpret_cast<u64>(value));
+  }
+  CULPRIT_INLINE void add(u64) {}
+  /// Bit n of `texts` says that argument n is for a `%s`.
+  template <class T, class... Rest> CULPRIT_INLINE void add(u64 texts, T value, Rest... rest) {
+    add_one(value, texts & 1, sizeof...(Rest));
+    add(texts >> 1, rest...);
+  }
+};
+
+template <class... Arguments>
+[[noreturn]] static CULPRIT_INLINE void fail_formatted(u64 site, u32 shape, u64 texts, const char*,
+                                                       Arguments... arguments) {
+  argument_pack pack;
+  pack.size = 0;
+  pack.add(texts, arguments...);
+  fail(site, shape | pack.size << payload_shift, 0, 0, sizeof...(Arguments) ? pack.bytes : nullptr);
+}
+
+template <class L, class R, class... Arguments>
+[[noreturn]] static CULPRIT_INLINE void fail_formatted(comparison<L, R> values, u64 site, u32 shape, u64 texts,
+                                                       const char*, Arguments... arguments) {
+  argument_pack pack;
+  pack.size = 0;
+  pack.add(texts, arguments...);
+  fail_comparison(values, site, shape | pack.size << payload_shift, pack.bytes);
+}
+
+/// For `__assert_fail` and `__assertfail`. The message travels only where the tool could not read it (`texts` is 1).
+template <class... Rest>
+[[noreturn]] static CULPRIT_INLINE void fail_directly(u64 site, u32 shape, u64 texts, const void* message, Rest...) {
+  if (texts) fail_formatted(site, shape, texts, "", static_cast<const char*>(message));
+  fail(site, shape);
+}
+
+/// The value of a `throw` that is one arm of a conditional expression.
+struct never {
+  template <class T> CULPRIT_INLINE operator T&() const { __builtin_unreachable(); }
+};
+
+template <class T> struct type_tag {};
+
+/// The end of the unit overloads this for each type that it throws, and argument-dependent lookup finds those.
+static CULPRIT_INLINE u64 thrown_key(...) { return 0; }
+
+template <class Result, class T> [[noreturn]] static CULPRIT_INLINE Result throw_value(u64 site, u32 shape, T value) {
+  static_assert(sizeof(T) <= 256, "culprit: a value thrown in device code may have at most 256 bytes");
+  fail(site, shape | u32(sizeof(T)) << payload_shift, thrown_key(static_cast<type_tag<T>*>(nullptr)), 0,
+       &reinterpret_cast<const char&>(value));
+}
+
+/// For a throw whose whole value is in the site table.
+template <class Result> [[noreturn]] static CULPRIT_INLINE Result throw_constant(u64 site, u32 shape) {
+  fail(site, shape);
+}
+
+#ifdef __CUDACC_RDC__
+/// Brackets a launch made on the device.
+struct child_launch {
+  child_configuration asked;
+  cudaError_t older;
+
+  CULPRIT_INLINE child_launch() : asked(), older(cudaPeekAtLastError()) {}
+  CULPRIT_INLINE dim3 grid(dim3 size) { return store_index(asked.grid, size.x, size.y, size.z), size; }
+  CULPRIT_INLINE dim3 block(dim3 size) { return store_index(asked.block, size.x, size.y, size.z), size; }
+  CULPRIT_INLINE size_t shared(size_t bytes) { return asked.shared_bytes = bytes; }
+  CULPRIT_INLINE void check(u64 site, u32 shape) const {
+    const cudaError_t status = cudaPeekAtLastError();
+    if (status == cudaSuccess || status == older) return;
+    const child_configuration copy = asked;
+    shape |= u32(sizeof copy) << payload_shift;
+    if (!(shape & goes_on)) fail(site, shape, u64(status), 0, &copy);
+    record_failure(site, shape, u64(status), 0, &copy);
+  }
+};
+#endif
+
+} // namespace detail
+} // namespace culprit
+
+#define CULPRIT_CHECK(site, shape, ...) (static_cast<bool>(__VA_ARGS__) ? void(0) : culprit::detail::fail(site, shape))
+
+// The call that is never made lets the compiler check the format against its arguments.
+#define CULPRIT_CHECK_FORMAT(...) static_cast<void>(sizeof(::printf(" " __VA_ARGS__)))

@@ -1,0 +1,132 @@
+// The memory that failing threads write and the runtime reads. docs/architecture.md describes the protocol.
+#pragma once
+
+// NOLINTBEGIN(modernize-*,performance-enum-size): this header is C++11 and includes nothing.
+namespace culprit {
+namespace detail {
+
+typedef unsigned char u8;
+typedef unsigned int u32;
+typedef unsigned long long u64;
+typedef long long i64;
+
+/// How to read the 64 bits of an operand or a format argument.
+enum value_kind : u32 { no_value, signed_value, unsigned_value, real_value, float_value, bool_value, pointer_value, text_value };
+
+/// The bits of record::shape. The kinds of the two operands take the low byte.
+enum shape_bits : u32 {
+  kind_width = 4,
+  kind_mask = 15,
+  /// The thread traps if its kernel has marked itself as unsafe to leave.
+  trap_if_marked = 1u << 8,
+  trap_always = 1u << 9,
+  /// With no runtime to read a record, fail as an assert rather than as a trap.
+  natively_asserts = 1u << 10,
+  /// The program handles this failure itself: the thread records it and goes on.
+  goes_on = 1u << 11,
+  /// Set in the record when its writer is about to trap.
+  is_fatal = 1u << 12,
+  payload_shift = 16
+};
+
+enum capacity : u32 {
+  record_count = 2048,
+  payload_bytes = 272,
+  grid_cell_count = 4096,
+  entry_count = 131072,
+  warp_slot_count = 16384
+};
+
+/// One failed launch, as its first failing thread saw it.
+struct record {
+  u64 site;
+  /// The call that led to the site, if an instrumented one did. Anything that is not a site's id means none.
+  u64 caller;
+  u64 grid_id;
+  u64 operands[2];
+  u32 shape;
+  /// No entry of the status array before this one belongs to the launch.
+  u32 first_entry;
+  u32 block[3], thread[3], grid_dim[3], block_dim[3];
+  u32 shared_bytes;
+  /// The threads that failed together with the writer, itself included.
+  u32 threads;
+  u32 grid_cell, unused;
+  u8 payload[payload_bytes];
+};
+
+/// Pinned host memory, so that it outlives the context.
+struct host_page {
+  /// Set after each record. It is all that the host reads while nothing fails.
+  u32 news;
+  /// Set when a launch failed while every record was in use.
+  u32 overflow;
+  /// One more than the sequence number of the record in each slot, or 0 for a free slot.
+  u32 ready[record_count];
+  record records[record_count];
+};
+
+/// An entry of the per-block status array.
+struct block_entry {
+  u64 block;
+  u64 site;
+  u32 record;
+  u32 threads;
+};
+
+struct device_control {
+  /// Advanced by the device.
+  u32 next_record, next_entry;
+  /// Set by the host: the first entry that would overwrite one that is still needed.
+  u32 entry_limit;
+  u32 always_trap;
+  host_page* host;
+};
+
+struct alignas(16) caller_note {
+  u64 site, lanes;
+};
+
+/// Device memory. A cell holds a key's tag in its high half and, in its low half, the number that the key was given.
+struct device_state {
+  device_control control;
+  caller_note callers[warp_slot_count];
+  u64 grid_cells[grid_cell_count];
+  u64 block_cells[entry_count];
+  u64 marked_grids[grid_cell_count];
+  u64 marked_warps[warp_slot_count];
+  block_entry entries[entry_count];
+};
+
+/// What a refused device-side launch asked for.
+struct child_configuration {
+  u32 grid[3], block[3];
+  u64 shared_bytes;
+};
+
+/// The payload of a failed index check. The operands are the index and the extent.
+struct bounds_payload {
+  /// 0 for an array.
+  u64 allocation;
+  u64 element_bytes;
+};
+
+/// The allocation table of --bounds: a directory with one span for each page of the address space. Where several
+/// allocations share a page, its span leads to a leaf with one span for each granule.
+enum span_layout : u32 {
+  page_shift = 21,
+  page_count = 1u << 17,
+  granule_shift = 9,
+  granule_count = 1u << (page_shift - granule_shift)
+};
+
+struct alignas(16) span {
+  u64 base;
+  /// In bytes, with span_freed added once it is freed; or span_leaf, where `base` is the address of the leaf.
+  u64 size;
+};
+static const u64 span_freed = 1ull << 62, span_leaf = 1ull << 63;
+
+} // namespace detail
+} // namespace culprit
+// NOLINTEND(modernize-*,performance-enum-size)

@@ -1,0 +1,109 @@
+// What a rewritten unit tells the runtime about itself, and what its host code calls. The symbols here are an ABI:
+// sources that were rewritten once must go on building.
+#pragma once
+
+#include "record.h"
+
+// NOLINTBEGIN(modernize-*,performance-enum-size): this header is C++11 and includes nothing.
+namespace culprit {
+namespace detail {
+
+enum site_kind : u8 {
+  assert_site,
+  trap_site,
+  throw_site,
+  bounds_site,
+  /// Made on the device, or in a function that runs on both sides.
+  child_launch_site,
+  /// The call of a device function that always fails.
+  caller_site,
+  launch_site,
+  launch_call_site,
+  call_site
+};
+
+enum site_flags : u32 {
+  cannot_throw = 1,
+  result_discarded = 2,
+  result_voided = 4,
+  /// The program reads the last error next.
+  handled_next = 8,
+  /// The call waits for the device.
+  call_waits = 16,
+  /// The call frees or destroys something.
+  call_releases = 32
+};
+
+struct site_info {
+  u64 id;
+  site_kind kind;
+  u32 flags;
+  u32 line;
+  const char* file;
+  const char* function;
+  /// The condition, the access, the called function, or the type of a thrown constant.
+  const char* text;
+  /// A printf format, or the text of a thrown constant. Null for none.
+  const char* message;
+  /// Empty for an operand that is not to be shown.
+  const char* operand_text[2];
+  /// For an operand that is an enum, lines of "value name".
+  const char* enumerators[2];
+};
+
+enum kernel_flags : u32 {
+  /// It can reach sites beyond those listed.
+  reaches_unknown = 1,
+  launches_children = 2,
+  launched_on_device = 4
+};
+
+/// Stands for all the kernels of one unqualified name.
+struct kernel_info {
+  const char* name;
+  u32 flags;
+  /// Bit n says that parameter n is a pointer. Only for an extern "C" kernel, whose name does not tell.
+  u64 pointer_parameters;
+  /// Indices into the unit's sites, in unit_info::reach.
+  u32 first_reach, reach_count;
+};
+
+struct unit_info {
+  const site_info* sites;
+  u32 site_count;
+  const kernel_info* kernels;
+  u32 kernel_count;
+  const u32* reach;
+  /// The unit's device variables that the runtime must set, or null.
+  const void* state_symbol;
+  const void* spans_symbol;
+  const char* defaults;
+  bool has_exceptions;
+};
+
+struct thrown_type {
+  u64 key;
+  const char* name;
+  void (*rethrow)(const void* bytes);
+};
+
+#pragma GCC visibility push(hidden)
+extern "C" {
+/// Registers a unit. Its name is what the linker says when the runtime is missing.
+bool culprit_runtime_missing_see_culprit_flags_link(const unit_info* unit);
+bool culprit_v1_add_thrown_type(const thrown_type* type);
+}
+
+/// Follows a `<<<>>>`.
+void after_launch(u64 site);
+/// Follows a call of the CUDA runtime.
+int after_call(int status, u64 site, bool was_opened);
+/// While a call is open on a thread, the shims leave the delivery of failures to after_call(), which closes it. Returns
+/// what to give abandon_call(), which closes it if an exception came first.
+u32 open_call() noexcept;
+void abandon_call(u32 depth) noexcept;
+#pragma GCC visibility pop
+
+} // namespace detail
+} // namespace culprit
+// NOLINTEND(modernize-*,performance-enum-size)

@@ -1,0 +1,95 @@
+// The one header that a rewritten unit includes. The unit says what it needs:
+//   CULPRIT_UNIT_NAME      its source, as a string
+//   CULPRIT_UNIT_RECORDS   it has device sites, or marks a kernel
+//   CULPRIT_UNIT_BOUNDS    it has index checks
+#pragma once
+#pragma GCC system_header
+
+#include "site.h"
+
+namespace culprit {
+namespace detail {
+
+#ifdef CULPRIT_UNIT_RECORDS
+/// Null until the runtime binds this unit on a device.
+static __device__ device_state* unit_state;
+#endif
+#ifdef CULPRIT_UNIT_BOUNDS
+static __constant__ const span* unit_spans;
+#endif
+
+// Host code is also parsed in device passes, and may sit in a function for both sides. There it does nothing.
+#ifdef __CUDA_ARCH__
+__host__ __device__ inline void launched(u64) {}
+struct waiting {
+  __host__ __device__ waiting() {}
+};
+__host__ __device__ inline cudaError_t checked(cudaError_t status, u64) { return status; }
+__host__ __device__ inline cudaError_t waited(cudaError_t status, u64) { return status; }
+#else
+// Inlined even without optimisation, so that the first frame of a call stack is the program's.
+#define CULPRIT_HOST_INLINE __host__ __device__ inline __attribute__((always_inline))
+CULPRIT_HOST_INLINE void launched(u64 site) { after_launch(site); }
+struct waiting {
+  u32 depth;
+  CULPRIT_HOST_INLINE waiting() : depth(open_call()) {}
+  CULPRIT_HOST_INLINE ~waiting() { abandon_call(depth); }
+};
+CULPRIT_HOST_INLINE cudaError_t checked(cudaError_t status, u64 site) {
+  return static_cast<cudaError_t>(after_call(status, site, false));
+}
+CULPRIT_HOST_INLINE cudaError_t waited(cudaError_t status, u64 site) {
+  return static_cast<cudaError_t>(after_call(status, site, true));
+}
+#undef CULPRIT_HOST_INLINE
+
+#ifdef __cpp_exceptions
+#define CULPRIT_UNIT_HAS_EXCEPTIONS true
+template <class T> void rethrow_as(const void* bytes) { throw *static_cast<const T*>(bytes); }
+#else
+#define CULPRIT_UNIT_HAS_EXCEPTIONS false
+template <class T> void rethrow_as(const void*) {}
+#endif
+#endif
+
+} // namespace detail
+} // namespace culprit
+
+#if defined(__CUDA_ARCH__) && defined(CULPRIT_UNIT_RECORDS)
+#include "device.h"
+#endif
+#ifdef CULPRIT_UNIT_BOUNDS
+#include "bounds.h"
+#endif
+
+// A launch in device code, or in a function for both sides:
+//   CULPRIT_CHILD k<<<CULPRIT_GRID(g), CULPRIT_BLOCK(b)>>>(x) CULPRIT_CHILD_END(site, shape)
+#if defined(__CUDA_ARCH__) && defined(__CUDACC_RDC__)
+#define CULPRIT_CHILD (__extension__({ culprit::detail::child_launch culprit_child;
+#define CULPRIT_CHILD_END(site, shape) ; culprit_child.check(site, shape); }))
+#define CULPRIT_GRID(...) culprit_child.grid(__VA_ARGS__)
+#define CULPRIT_BLOCK(...) culprit_child.block(__VA_ARGS__)
+#define CULPRIT_SHARED(...) culprit_child.shared(__VA_ARGS__)
+#else
+#define CULPRIT_CHILD (
+#define CULPRIT_CHILD_END(site, shape) , culprit::detail::launched(site))
+#define CULPRIT_GRID(...) __VA_ARGS__
+#define CULPRIT_BLOCK(...) __VA_ARGS__
+#define CULPRIT_SHARED(...) __VA_ARGS__
+#endif
+
+// Names a type that device code throws, at the end of the unit.
+#ifdef __CUDA_ARCH__
+#define CULPRIT_THROWN_TYPE(key, name, ...)                                                                            \
+  namespace culprit {                                                                                                  \
+  namespace detail {                                                                                                   \
+  static __host__ __device__ inline __attribute__((unused)) u64 thrown_key(type_tag<__VA_ARGS__>*) { return key; }     \
+  }                                                                                                                    \
+  }
+#else
+#define CULPRIT_THROWN_TYPE(key, name, ...)                                                                            \
+  static const culprit::detail::thrown_type culprit_thrown_##key = {key, name,                                         \
+                                                                    culprit::detail::rethrow_as<__VA_ARGS__>};         \
+  static const bool culprit_added_##key __attribute__((unused)) =                                                      \
+      culprit::detail::culprit_v1_add_thrown_type(&culprit_thrown_##key);
+#endif
