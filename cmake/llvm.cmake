@@ -25,6 +25,9 @@ set(llvm_parts
   LLVMFrontendOpenMP LLVMFrontendHLSL LLVMFrontendDriver LLVMWindowsDriver LLVMProfileData LLVMOption LLVMMCParser
   LLVMPlugins LLVMBitReader LLVMObject LLVMTargetParser LLVMSupport)
 foreach(library IN LISTS CLANG_EXPORTED_TARGETS)
+  if(NOT TARGET ${library})
+    continue()
+  endif()
   get_target_property(needs ${library} INTERFACE_LINK_LIBRARIES)
   if("LLVM" IN_LIST needs)
     list(REMOVE_ITEM needs LLVM)
