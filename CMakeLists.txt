@@ -20,6 +20,10 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${CULPRIT_STAGE}/include SYMBOLIC
 function(culprit_set_defaults target)
   target_compile_features(${target} PRIVATE cxx_std_20)
   target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${CULPRIT_WERROR}>:-Werror>)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    # GCC 12 sees an overlap in `"text" + std::string()`.
+    target_compile_options(${target} PRIVATE -Wno-restrict)
+  endif()
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
   set_target_properties(${target} PROPERTIES
     POSITION_INDEPENDENT_CODE ON
@@ -27,6 +31,7 @@ function(culprit_set_defaults target)
 endfunction()
 
 include(cmake/llvm.cmake)
+include(cmake/link_options.cmake)
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/runtime/CMakeLists.txt)
   add_subdirectory(runtime)
@@ -34,6 +39,7 @@ elseif(EXISTS ${PROJECT_SOURCE_DIR}/runtime/sim/CMakeLists.txt)
   add_subdirectory(runtime/sim)
 endif()
 add_subdirectory(tool)
+include(cmake/package.cmake)
 
 if(CULPRIT_BUILD_TESTS)
   enable_testing()

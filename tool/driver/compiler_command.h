@@ -71,4 +71,7 @@ struct compiler_command {
   bool relocatable() const;
 };
 
+/// What an input is, given the value of `-x`, which may be empty.
+argument_kind kind_of_input(llvm::StringRef path, llvm::StringRef language);
+
 } // namespace culprit::tool

@@ -21,7 +21,7 @@ llvm::Expected<compiler_command> parse_nvcc_command(llvm::ArrayRef<std::string> 
                                                     const nvcc_environment& environment = {},
                                                     llvm::StringRef directory = "");
 
-/// `text` in the form that gets it whole through one of nvcc's comma-separated lists, such as `-I`'s.
+/// `text` in the form that gets it whole through one of nvcc's comma-separated lists of paths, such as `-I`'s.
 std::string nvcc_list_item(llvm::StringRef text);
 
 /// The same for `-Xcompiler` and `-Xlinker`, whose values nvcc also hands to a shell.

@@ -1,0 +1,97 @@
+#include "tool/driver/edit_command.h"
+
+#include "tool/driver/files.h"
+#include "tool/driver/link.h"
+#include "tool/driver/nvcc_command.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+namespace culprit::tool {
+namespace {
+
+const replacement* replacement_of(const argument& a, llvm::ArrayRef<replacement> replaced) {
+  if (a.kind != argument_kind::cuda_source) return nullptr;
+  const auto* found = llvm::find_if(replaced, [&](const replacement& r) { return r.source == a.name; });
+  return found == replaced.end() ? nullptr : found;
+}
+
+bool is_one_of(const argument& a, std::initializer_list<llvm::StringRef> options) {
+  return a.kind == argument_kind::option && llvm::is_contained(options, a.name);
+}
+
+bool runs_program(const argument& a) { return is_one_of(a, {"run", "run-args"}); }
+
+void add_include_path(const invocation& call, const installation& parts, word_list& words) {
+  words.push_back("-I" +
+                  (call.family == compiler_family::nvcc ? nvcc_list_item(parts.include_dir) : parts.include_dir));
+}
+
+/// `#line` renames every line, but not the unit itself.
+void add_original_names(const invocation& call, llvm::ArrayRef<replacement> replaced, word_list& words) {
+  if (call.family != compiler_family::nvcc) {
+    for (const replacement& r : replaced) words.push_back("-fdebug-prefix-map=" + r.path() + "=" + r.source);
+    return;
+  }
+  // nvcc hashes this path into the names of kernels in unnamed namespaces, and writes it into the device's debug
+  // information. The options hold for every source of a command, so they are right only where there is one.
+  if (replaced.size() != 1 || call.command.inputs(argument_kind::cuda_source).size() != 1) return;
+  const std::string& source = replaced.front().source;
+  const std::string names = nvcc_shell_item("--orig_src_file_name=" + source) + "," +
+                            nvcc_shell_item("--orig_src_path_name=" + real_path(absolute_path(source, call.directory)));
+  llvm::append_values(words, "-Xcudafe=" + names, "-Xcicc=" + names);
+}
+
+/// To be followed by the arguments one by one, those of options files and the environment among them.
+process expanded_command(const word_list& program) {
+  return {.words = program, .unset = {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}};
+}
+
+} // namespace
+
+process edit_command(const invocation& call, llvm::ArrayRef<replacement> replaced, const installation& parts) {
+  const compiler_command& command = call.command;
+  const bool compiles = command.last_phase != phase::other;
+  const bool edits_in_place = llvm::none_of(command.arguments, [&](const argument& a) {
+    return (replacement_of(a, replaced) && !a.index) || (compiles && runs_program(a));
+  });
+
+  process result = edits_in_place ? process{call.program} : expanded_command(call.program);
+  word_list& words = result.words;
+  if (edits_in_place) llvm::append_range(words, command.given);
+  for (const argument& a : command.arguments) {
+    const replacement* stand_in = replacement_of(a, replaced);
+    if (edits_in_place && stand_in) words[call.program.size() + *a.index] = stand_in->path();
+    if (!edits_in_place && !runs_program(a))
+      llvm::append_range(words, stand_in ? word_list{stand_in->path()} : a.words);
+  }
+
+  const bool has_sources =
+      !command.inputs(argument_kind::cuda_source).empty() || !command.inputs(argument_kind::host_source).empty();
+  if (has_sources) add_include_path(call, parts, words);
+  add_original_names(call, replaced, words);
+  if (command.last_phase == phase::link && llvm::any_of(command.arguments, std::mem_fn(&argument::is_input)))
+    llvm::append_range(words, runtime_link_words(call, parts.runtime_library()));
+  return result;
+}
+
+process trial_command(const invocation& call, const replacement& replaced, const installation& parts,
+                      const std::string& object) {
+  process result = expanded_command({call.program.back()});
+  word_list& words = result.words;
+  for (const argument& a : call.command.arguments) {
+    if (replacement_of(a, replaced)) words.push_back(replaced.path());
+    if (a.is_input() || runs_program(a)) continue;
+    if (is_one_of(a, {"output-file", "output-directory", "dependency-output", "dependency-target-name",
+                      "generate-dependencies-with-compile", "generate-nonsystem-dependencies-with-compile",
+                      "generate-dependency-targets", "link", "lib", "device-link", "relocatable-link", "library",
+                      "library-path", "linker-options", "keep", "save-temps"}))
+      continue;
+    llvm::append_range(words, a.words);
+  }
+  if (call.command.last_phase < phase::object) words.push_back("-c");
+  add_include_path(call, parts, words);
+  llvm::append_values(words, "-o", object);
+  return result;
+}
+
+} // namespace culprit::tool

@@ -1,0 +1,28 @@
+// The commands that the launcher runs in place of the user's.
+#pragma once
+
+#include "tool/driver/installation.h"
+#include "tool/driver/process.h"
+#include "tool/driver/toolchain.h"
+
+namespace culprit::tool {
+
+/// A source and the rewritten files that stand in for it.
+struct replacement {
+  /// As on the command line.
+  std::string source;
+  std::string folder;
+  const unit_result* unit = nullptr;
+
+  std::string path() const { return folder + "/" + unit->files.front().path; }
+};
+
+/// The user's command with these sources replaced, culprit's headers on its search path and, if it links, the runtime.
+/// `-run` is left out, since a program's failure must not look like the compiler's.
+process edit_command(const invocation& call, llvm::ArrayRef<replacement> replaced, const installation& parts);
+
+/// A command that compiles only this source, with the user's options, and writes nothing but `object`.
+process trial_command(const invocation& call, const replacement& replaced, const installation& parts,
+                      const std::string& object);
+
+} // namespace culprit::tool

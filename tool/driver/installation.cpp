@@ -1,0 +1,28 @@
+#include "tool/driver/installation.h"
+
+#include "tool/driver/files.h"
+
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+namespace culprit::tool {
+
+const installation& installation::of_this_process() {
+  static const installation found = [] {
+    const std::string executable = llvm::sys::fs::getMainExecutable(nullptr, nullptr);
+    const std::string prefix = llvm::sys::path::parent_path(llvm::sys::path::parent_path(executable)).str();
+    return installation{prefix + "/include", prefix + "/lib", prefix + "/lib/culprit/clang",
+                        file_stamp("/proc/self/exe")};
+  }();
+  return found;
+}
+
+llvm::Error check_installation() {
+  const installation& parts = installation::of_this_process();
+  for (const std::string& folder : {parts.include_dir + "/culprit", parts.resource_dir})
+    if (!llvm::sys::fs::is_directory(folder))
+      return failure("'" + folder + "' is missing; keep culprit's bin, include and lib folders together");
+  return llvm::Error::success();
+}
+
+} // namespace culprit::tool

@@ -1,0 +1,215 @@
+#include "tool/driver/launcher.h"
+
+#include "tool/driver/depfile.h"
+#include "tool/driver/diagnostics.h"
+#include "tool/driver/edit_command.h"
+#include "tool/driver/files.h"
+#include "tool/driver/outputs.h"
+#include "tool/driver/request.h"
+#include "tool/driver/unit.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/FileSystem.h"
+
+#include <unistd.h>
+
+namespace culprit::tool {
+namespace {
+
+/// One CUDA source, on its rung.
+struct candidate {
+  std::string source;
+  unit_request request = {};
+  /// No files: it is compiled as it is.
+  unit_result unit = {};
+  std::string folder = {};
+  /// What it has lost on the way down, and why.
+  std::string loss = {};
+
+  bool is_rewritten() const { return !unit.files.empty(); }
+  replacement as_replacement() const { return {source, folder, &unit}; }
+
+  void give_up(const llvm::Twine& why) {
+    unit = {};
+    loss = ("compiled without checks, because " + why).str();
+  }
+
+  void adopt(unit_result result) {
+    unit = std::move(result);
+    if (!is_rewritten()) return;
+    llvm::Expected<std::string> staged = stage_unit(unit);
+    if (staged)
+      folder = *staged;
+    else
+      give_up("its rewritten text could not be kept: " + llvm::toString(staged.takeError()));
+  }
+
+  /// `failed` is the compile of the present text.
+  void step_down(const process_result& failed) {
+    trace("the instrumented compile said:\n" + failed.out + failed.err);
+    const std::string why = "the instrumented compile failed: " + first_error(failed.err + failed.out);
+    if (std::exchange(request.capture_operands, false)) {
+      std::optional<unit_result> plainer = llvm::expectedToOptional(obtain_unit(request));
+      const auto same_text = [](const output_file& a, const output_file& b) { return a.contents == b.contents; };
+      if (plainer && !llvm::equal(plainer->files, unit.files, same_text)) {
+        loss = "its asserts will not report their operands, because " + why;
+        return adopt(std::move(*plainer));
+      }
+    }
+    give_up(why);
+  }
+};
+
+candidate prepare(const invocation& call, const std::string& source, const rewrite_options& options) {
+  candidate next{source};
+  if (!llvm::sys::fs::is_regular_file(source)) {
+    next.give_up("it is not a regular file");
+    return next;
+  }
+  llvm::Expected<unit_request> request = make_request(call, source, options);
+  if (!request) {
+    next.give_up(llvm::toString(request.takeError()));
+    return next;
+  }
+  next.request = std::move(*request);
+  if (llvm::Expected<unit_result> unit = obtain_unit(next.request))
+    next.adopt(std::move(*unit));
+  else
+    next.give_up("it could not be parsed: " + llvm::toString(unit.takeError()));
+  return next;
+}
+
+class ladder {
+public:
+  ladder(const invocation& call, const tool_options& options) : call_(call), strict_(options.strict) {
+    if (call.command.last_phase == phase::other) return;
+    for (const std::string& source : call.command.inputs(argument_kind::cuda_source))
+      candidates_.push_back(prepare(call, source, options.rewrite));
+  }
+
+  llvm::Expected<launch_outcome> climb_down() {
+    llvm::Expected<process_result> done = attempt();
+    while (done && done->status != 0 && !was_stopped(done->status) && !replacements().empty()) {
+      if (llvm::Error error = blame(*done)) return error;
+      done = attempt();
+    }
+    if (!done) return done.takeError();
+    llvm::outs() << done->out;
+    llvm::outs().flush();
+    llvm::errs() << done->err;
+
+    launch_outcome outcome{done->status, {}};
+    if (llvm::Error error = restore_depfiles()) return error;
+    if (outcome.status != 0) return outcome;
+
+    const std::string losses = describe_losses();
+    llvm::errs() << losses;
+    if (strict_ && !losses.empty()) {
+      // Otherwise Make would take the target to be up to date.
+      for (const std::string& path : output_paths(call_.command)) llvm::sys::fs::remove(path);
+      outcome.status = 1;
+    }
+    for (candidate& c : candidates_)
+      if (c.is_rewritten()) outcome.units.push_back(std::move(c.unit));
+    return outcome;
+  }
+
+private:
+  std::vector<replacement> replacements() const {
+    std::vector<replacement> all;
+    for (const candidate& c : candidates_)
+      if (c.is_rewritten()) all.push_back(c.as_replacement());
+    return all;
+  }
+
+  llvm::Expected<process_result> attempt() const {
+    const std::vector<replacement> replaced = replacements();
+    process compiler = edit_command(call_, replaced, installation::of_this_process());
+    compiler.capture = !replaced.empty();
+    return run_process(compiler);
+  }
+
+  /// Moves at least one source down.
+  llvm::Error blame(const process_result& failed) {
+    const compiler_command& command = call_.command;
+    if (command.last_phase >= phase::object &&
+        llvm::count_if(command.arguments, std::mem_fn(&argument::is_input)) == 1) {
+      candidates_.front().step_down(failed);
+      return llvm::Error::success();
+    }
+    // One source must not cost the others their checks, so each is tried alone.
+    llvm::Expected<scratch_folder> scratch = scratch_folder::create();
+    if (!scratch) return scratch.takeError();
+    bool found = false;
+    for (candidate& c : candidates_) {
+      if (!c.is_rewritten()) continue;
+      process trial =
+          trial_command(call_, c.as_replacement(), installation::of_this_process(), scratch->path() + "/trial.o");
+      trial.capture = true;
+      llvm::Expected<process_result> alone = run_process(trial);
+      if (!alone) return alone.takeError();
+      if (alone->status == 0) continue;
+      c.step_down(*alone);
+      found = true;
+    }
+    if (found) return llvm::Error::success();
+    // The link or another input is at fault, and most likely fails with the originals too.
+    trace("the instrumented build said:\n" + failed.out + failed.err);
+    for (candidate& c : candidates_)
+      if (c.is_rewritten()) c.give_up("the instrumented build failed: " + first_error(failed.err + failed.out));
+    return llvm::Error::success();
+  }
+
+  llvm::Error restore_depfiles() const {
+    const std::vector<replacement> replaced = replacements();
+    if (replaced.empty()) return llvm::Error::success();
+    for (const std::string& path : depfile_paths(call_.command)) {
+      if (!llvm::sys::fs::is_regular_file(path)) continue;
+      llvm::Expected<std::string> text = read_file(path);
+      if (!text) return text.takeError();
+      for (const replacement& r : replaced) *text = restore_originals(*text, r.folder, r.unit->files);
+      if (llvm::Error error = write_file(real_path(path), *text)) return error;
+    }
+    return llvm::Error::success();
+  }
+
+  std::string describe_losses() const {
+    std::string text;
+    for (const candidate& c : candidates_) {
+      text += describe_sites_left_alone(c.unit, strict_);
+      if (!c.loss.empty()) text += describe_fallback(c.source, c.loss, strict_);
+    }
+    return text;
+  }
+
+  const invocation& call_;
+  bool strict_;
+  std::vector<candidate> candidates_;
+};
+
+/// In one line, where a compiler would take several.
+llvm::Error check_sources(const compiler_command& command) {
+  if (command.last_phase == phase::other) return llvm::Error::success();
+  for (const std::string& source : command.inputs(argument_kind::cuda_source))
+    if (source != "-" && access(source.c_str(), R_OK) != 0)
+      return failure("cannot read '" + source + "': " + llvm::errnoAsErrorCode().message());
+  return llvm::Error::success();
+}
+
+} // namespace
+
+llvm::Expected<launch_outcome> launch(const invocation& call, const tool_options& options) {
+  if (llvm::Error error = check_sources(call.command)) return error;
+  llvm::Expected<launch_outcome> outcome = ladder(call, options).climb_down();
+  if (!outcome || outcome->status != 0 || !call.command.has("run") || call.command.last_phase != phase::link)
+    return outcome;
+
+  process program{{absolute_path(output_paths(call.command).front())}};
+  llvm::append_range(program.words, call.command.values("run-args"));
+  llvm::Expected<process_result> done = run_process(program);
+  if (!done) return done.takeError();
+  outcome->status = done->status;
+  return outcome;
+}
+
+} // namespace culprit::tool

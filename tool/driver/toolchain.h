@@ -1,0 +1,47 @@
+// Which compiler a command runs, and what is behind it.
+#pragma once
+
+#include "tool/driver/compiler_command.h"
+#include "tool/instrument.h"
+
+#include "llvm/ADT/ArrayRef.h"
+
+namespace culprit::tool {
+
+enum class compiler_family : std::uint8_t { nvcc, clang, other_host };
+
+/// By the program's name: `nvcc`, `clang++-22`, `x86_64-linux-gnu-g++`, `mpicxx`. Empty for any other program.
+std::optional<compiler_family> family_of(llvm::StringRef program);
+
+struct invocation {
+  /// Launchers such as ccache, then the compiler.
+  word_list program = {};
+  compiler_family family = compiler_family::nvcc;
+  compiler_command command = {};
+  /// Absolute.
+  std::string directory = {};
+};
+
+/// The index of the compiler in a whole command line, past any launchers.
+std::optional<std::size_t> find_compiler(llvm::ArrayRef<std::string> words);
+
+/// `words[compiler]` is the compiler.
+llvm::Expected<invocation> parse_invocation(llvm::ArrayRef<std::string> words, std::size_t compiler,
+                                            llvm::StringRef directory = "");
+
+/// For the commands that name no compiler: on the PATH, under CUDA_HOME or CUDA_PATH, or in /usr/local/cuda.
+llvm::Expected<std::string> find_nvcc();
+
+struct toolchain {
+  toolkit cuda;
+  std::vector<int> architectures;
+  /// The one that nvcc runs, or Clang itself.
+  std::string host_compiler;
+  int gcc_major = 0, gcc_minor = 0;
+  std::string gcc_install_dir;
+};
+
+/// Asks the compilers, once; their answers are cached.
+llvm::Expected<toolchain> discover_toolchain(const invocation& call);
+
+} // namespace culprit::tool
