@@ -28,8 +28,8 @@ add_test(NAME lit.gpu COMMAND sh -c [[nvidia-smi -L 2> /dev/null | grep -q GPU |
   ${lit} --param target=gpu)
 set_tests_properties(lit.sim lit.gpu PROPERTIES RUN_SERIAL ON SKIP_RETURN_CODE 77 TIMEOUT 3600)
 
+# Like `install`, it packs what has been built.
 add_custom_target(bundle
   COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DBUILD=${PROJECT_BINARY_DIR} -DTOOLS=${tools}
     -DNAME=culprit-${PROJECT_VERSION}-bundle -P ${PROJECT_SOURCE_DIR}/cmake/bundle.cmake
   VERBATIM)
-add_dependencies(bundle culprit culprit_runtime culprit_sim)
