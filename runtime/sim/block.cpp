@@ -1,0 +1,212 @@
+#include "runtime/sim/block.h"
+
+#include "runtime/sim/diagnosis.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace culprit::sim {
+namespace {
+
+/// A block that has polled this often without a thread ending lets others run, whatever its polls saw.
+constexpr u32 most_polls_in_a_row = 1 << 18;
+
+u32 lane_bit(const fiber& thread) { return 1U << thread.index->rank % warp_size; }
+u32 warp_of(const fiber& thread) { return thread.index->rank / warp_size; }
+
+template <class F> void for_each_lane(u32 lanes, F visit) {
+  for (; lanes != 0; lanes &= lanes - 1) visit(static_cast<u32>(std::countr_zero(lanes)));
+}
+
+} // namespace
+
+block::block(launch_state& launch) : launch_(launch), fibers_(launch.threads.size()) {}
+
+block::~block() {
+  for (std::unique_ptr<fiber>& thread : fibers_)
+    if (thread) give_back(std::move(thread));
+}
+
+void block::start(const block_context& context) {
+  context_ = context;
+  context_.shared = launch_.gpu.shared_window(context.slot);
+  started_ = 0;
+  live_ = launch_.threads.size();
+  for (u32 first = 0; first < live_; first += warp_size)
+    warps_[first / warp_size] = {.live = ~0U >> (warp_size - std::min(live_ - first, warp_size))};
+}
+
+progress block::run() {
+  polls_ = idle_polls_ = circular_polls_ = 0;
+  while (live_ != 0 && launch_.gpu.sticky == cudaSuccess) {
+    if (started_ == launch_.threads.size()) {
+      if (ready_.empty()) {
+        launch_.gpu.kill(cudaErrorLaunchTimeout, describe_deadlock({this}));
+        break;
+      }
+      if (idle_polls_ > ready_.size()) return circular_polls_ == polls_ ? progress::stuck : progress::waiting;
+      if (polls_ > most_polls_in_a_row) return progress::waiting;
+    }
+    answer(started_ < launch_.threads.size() ? run_new_threads() : run_ready_thread());
+  }
+  return progress::finished;
+}
+
+fiber& block::run_ready_thread() {
+  fiber& next = *ready_.front();
+  ready_.pop_front();
+  if (warps_[warp_of(next)].converging & lane_bit(next)) converge(next);
+  next.resume();
+  return next;
+}
+
+fiber& block::run_new_threads() {
+  std::unique_ptr<fiber> fresh = take_fiber();
+  fiber& thread = *fresh;
+  thread.owner = this;
+  thread.block = &context_;
+  thread.index = &launch_.threads[started_];
+  thread.last = &launch_.threads.back();
+  thread.patience = launch_.random ? static_cast<s32>((*launch_.random)() % 4) : 0;
+  thread.start(reinterpret_cast<void (*)(thread_context&)>(launch_.code.code->code));
+  thread.resume();
+
+  // Every thread that the fiber ran before its present one has ended.
+  const u32 reached = thread.index - launch_.threads.data();
+  if (started_ == 0 && thread.index == thread.last && thread.asked.reason == stop_reason::exit) {
+    live_ = 1;
+  } else {
+    for (u32 i = started_; i < reached; ++i) retire(launch_.threads[i].rank);
+  }
+  started_ = reached + 1;
+  thread.last = thread.index;
+  fibers_[thread.index->rank] = std::move(fresh);
+  return thread;
+}
+
+void block::answer(fiber& thread) {
+  switch (thread.asked.reason) {
+  case stop_reason::exit: {
+    const u32 rank = thread.index->rank;
+    give_back(std::move(fibers_[rank]));
+    return retire(rank);
+  }
+  case stop_reason::failure: return;
+  case stop_reason::page_fault:
+    return launch_.gpu.kill(cudaErrorIllegalAddress, describe_wild_access(thread, thread.asked.address, 0, nullptr));
+  case stop_reason::poll: note_poll(thread); return ready_.push_back(&thread);
+  case stop_reason::converge: warps_[warp_of(thread)].converging |= lane_bit(thread); return ready_.push_back(&thread);
+  case stop_reason::block_barrier:
+    barriers_[thread.asked.group].push_back(&thread);
+    return release_barrier(thread.asked.group);
+  case stop_reason::warp_barrier:
+  case stop_reason::ballot:
+  case stop_reason::shuffle:
+  case stop_reason::match:
+    thread.asked.group |= lane_bit(thread);
+    warps_[warp_of(thread)].waiting |= lane_bit(thread);
+    return release_warp_group(thread);
+  }
+}
+
+/// As on a GPU, nobody waits for a thread that has ended.
+void block::retire(u32 rank) {
+  polls_ = idle_polls_ = circular_polls_ = 0;
+  if (--live_ == 0) return;
+  warp& own = warps_[rank / warp_size];
+  own.live &= ~(1U << rank % warp_size);
+  for_each_lane(own.waiting, [&](u32 lane) {
+    if (own.waiting >> lane & 1) release_warp_group(*fibers_[rank / warp_size * warp_size + lane]);
+  });
+  for (u32 id = 0; id < barriers_.size(); ++id)
+    if (!barriers_[id].empty()) release_barrier(id);
+}
+
+void block::note_poll(fiber& thread) {
+  ++polls_;
+  if (!thread.polls.add(thread.asked.address * 0x9e3779b97f4a7c15 + thread.asked.value + 1)) {
+    idle_polls_ = 0;
+    return;
+  }
+  ++idle_polls_;
+  // A thread that watches the clock may give up by itself.
+  if (thread.states.add(thread.state_hash() + launch_.gpu.clock_reads)) ++circular_polls_;
+}
+
+fiber& block::lane_of(const fiber& neighbour, u32 lane) const {
+  return *fibers_[warp_of(neighbour) * warp_size + lane];
+}
+
+/// Every other thread has had a turn since this one reached its `activemask`, so those that can join it have.
+void block::converge(fiber& thread) {
+  u32& converging = warps_[warp_of(thread)].converging;
+  u32 together = 0;
+  for_each_lane(converging, [&](u32 lane) {
+    if (lane_of(thread, lane).asked.value == thread.asked.value) together |= 1U << lane;
+  });
+  for_each_lane(together, [&](u32 lane) { lane_of(thread, lane).answer = together; });
+  converging &= ~together;
+}
+
+void block::release_warp_group(fiber& member) {
+  warp& own = warps_[warp_of(member)];
+  const u32 lanes = member.asked.group & own.live;
+  if (lanes & ~own.waiting) return;
+  bool agree = true;
+  for_each_lane(lanes, [&](u32 lane) {
+    const request& other = lane_of(member, lane).asked;
+    agree &= other.reason == member.asked.reason && (other.group & own.live) == lanes;
+  });
+  if (!agree) return;
+  own.waiting &= ~lanes;
+  const u32 ballot = member.asked.reason == stop_reason::ballot ? warp_result(member, lanes) : 0;
+  for_each_lane(lanes, [&](u32 lane) {
+    fiber& thread = lane_of(member, lane);
+    thread.answer = member.asked.reason == stop_reason::ballot ? ballot : warp_result(thread, lanes);
+    ready_.push_back(&thread);
+  });
+}
+
+u32 block::warp_result(const fiber& thread, u32 lanes) const {
+  const request& asked = thread.asked;
+  if (asked.reason == stop_reason::warp_barrier) return 0;
+  // What a shuffle reads from a lane that takes no part is undefined.
+  if (asked.reason == stop_reason::shuffle)
+    return lanes >> asked.operand & 1 ? lane_of(thread, asked.operand).asked.value : 0;
+  const u64 wanted = asked.reason == stop_reason::match ? asked.value : 1;
+  u32 result = 0;
+  for_each_lane(lanes, [&](u32 lane) { result |= u32{lane_of(thread, lane).asked.value == wanted} << lane; });
+  return result;
+}
+
+bool block::is_complete(const std::vector<fiber*>& arrived) const {
+  const u32 count = arrived.back()->asked.operand;
+  if (count == 0) return arrived.size() == live_;
+  // A barrier with a count goes by whole warps, however many of their lanes are left.
+  std::array<u32, max_warps> lanes{};
+  u32 whole_warps = 0;
+  for (const fiber* thread : arrived)
+    if ((lanes[warp_of(*thread)] |= lane_bit(*thread)) == warps_[warp_of(*thread)].live) ++whole_warps;
+  return whole_warps * warp_size >= count;
+}
+
+void block::release_barrier(u32 id) {
+  std::vector<fiber*>& arrived = barriers_[id];
+  if (!is_complete(arrived)) return;
+  const u32 votes = std::ranges::count_if(arrived, [](const fiber* thread) { return thread->asked.value != 0; });
+  launch_.shuffle(arrived);
+  for (fiber* thread : arrived) {
+    thread->answer = votes;
+    ready_.push_back(thread);
+  }
+  arrived.clear();
+}
+
+std::vector<const fiber*> block::stopped_threads() const {
+  std::vector<const fiber*> stopped;
+  for (const std::unique_ptr<fiber>& thread : fibers_)
+    if (thread) stopped.push_back(thread.get());
+  return stopped;
+}
+
+} // namespace culprit::sim

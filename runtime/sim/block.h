@@ -1,0 +1,85 @@
+// Runs the threads of one block.
+//
+// A thread runs until it ends or has to wait. Threads that never wait follow one another on one fiber; one that does
+// keeps that fiber, and the next starts on another. Threads that can go on take their turns first in, first out.
+#pragma once
+
+#include "runtime/sim/device.h"
+#include "runtime/sim/fiber.h"
+#include "runtime/sim/hardware.h"
+#include "runtime/sim/program.h"
+
+#include <deque>
+#include <random>
+#include <vector>
+
+namespace culprit::sim {
+
+/// What the blocks of one launch share.
+struct launch_state {
+  device& gpu;
+  const kernel& code;
+  /// In the order in which they start.
+  std::vector<thread_index> threads;
+  /// Null for seed 0, under which everything happens in the natural order.
+  std::unique_ptr<std::mt19937_64> random;
+
+  /// Unlike std::shuffle, the same with every C++ library.
+  template <class T> void shuffle(std::vector<T>& items) {
+    if (!random) return;
+    for (std::size_t left = items.size(); left > 1; --left) std::swap(items[left - 1], items[(*random)() % left]);
+  }
+};
+
+class block {
+public:
+  explicit block(launch_state& launch);
+  block(const block&) = delete;
+  block& operator=(const block&) = delete;
+  ~block();
+
+  /// The last block that this ran has finished.
+  void start(const block_context& context);
+  /// Until the block has finished, the context is gone, or its threads only poll.
+  progress run();
+
+  const block_context& context() const { return context_; }
+  launch_state& launch() const { return launch_; }
+  /// The threads that have started and not ended, by rank.
+  std::vector<const fiber*> stopped_threads() const;
+
+private:
+  static constexpr u32 max_warps = hardware::max_threads / warp_size;
+
+  struct warp {
+    /// Masks of lanes: not ended, in a warp operation, and at an `activemask`.
+    u32 live = 0, waiting = 0, converging = 0;
+  };
+
+  /// Each returns the thread that stopped.
+  fiber& run_new_threads();
+  fiber& run_ready_thread();
+  void answer(fiber& thread);
+  void retire(u32 rank);
+  void note_poll(fiber& thread);
+  void converge(fiber& thread);
+  void release_warp_group(fiber& member);
+  u32 warp_result(const fiber& thread, u32 lanes) const;
+  void release_barrier(u32 id);
+  bool is_complete(const std::vector<fiber*>& arrived) const;
+  fiber& lane_of(const fiber& neighbour, u32 lane) const;
+
+  launch_state& launch_;
+  block_context context_{};
+  u32 started_ = 0, live_ = 0;
+  std::array<warp, max_warps> warps_;
+  /// By rank.
+  std::vector<std::unique_ptr<fiber>> fibers_;
+  std::deque<fiber*> ready_;
+  std::array<std::vector<fiber*>, hardware::barriers> barriers_;
+  /// Counts of polls since the last sign of progress: all of them, those that saw nothing new, and those that left the
+  /// thread in a state that it had been in.
+  u32 polls_ = 0, idle_polls_ = 0, circular_polls_ = 0;
+};
+
+} // namespace culprit::sim

@@ -1,0 +1,63 @@
+// One simulated device's context.
+#pragma once
+
+#include "runtime/sim/memory.h"
+
+#include <driver_types.h>
+
+#include <bitset>
+#include <string>
+
+namespace culprit::sim {
+
+/// How far work has got. It is `waiting` while it polls for something, and `stuck` when it can be seen to go round in
+/// circles.
+enum class progress : u8 { finished, waiting, stuck };
+
+/// What the program can set, and cudaDeviceReset() takes back.
+struct device_settings {
+  unsigned flags = 0;
+  cudaFuncCache cache = cudaFuncCachePreferNone;
+  std::size_t stack_size = 1024, printf_size = 1 << 20, heap_size = 8 << 20;
+  std::bitset<max_devices> peers;
+};
+
+struct device {
+  int ordinal = 0;
+  address_space* memory = nullptr;
+  device_settings settings;
+
+  /// Once set, the context is gone for good.
+  cudaError_t sticky = cudaSuccess;
+  /// What culprit_sim_fault() gives.
+  std::string fault;
+
+  u64 launches = 0;
+  /// Moves only when it is read or slept on, so that a run can be repeated.
+  u64 clock = 0;
+  u64 clock_reads = 0;
+  u64 heap_used = 0;
+  std::bitset<max_resident_blocks> taken_slots;
+  u32 resident_threads = 0;
+  /// From printf. A GPU holds it back until the host waits.
+  std::string output;
+
+  /// Reserved at first use.
+  u64 shared_windows = 0;
+
+  /// The shared memory of the block in `slot`. Like a GPU's, it holds whatever the last block left.
+  u64 shared_window(u32 slot) {
+    // A window's limit is rounded up, so it may reach a little past its size.
+    constexpr u64 stride = 2 * u64{shared_window_size};
+    if (shared_windows == 0) shared_windows = reserve_pages(max_resident_blocks * stride, true);
+    return shared_windows + slot * stride;
+  }
+
+  void kill(cudaError_t code, std::string text = "") {
+    if (sticky != cudaSuccess) return;
+    sticky = code;
+    fault = std::move(text);
+  }
+};
+
+} // namespace culprit::sim

@@ -1,0 +1,83 @@
+#include "runtime/sim/machine.h"
+
+#include "runtime/sim/hooks.h"
+
+#include <algorithm>
+#include <cstdio>
+
+namespace culprit::sim {
+
+machine::machine() {
+  for (int ordinal = 0; ordinal < max_devices; ++ordinal) {
+    devices[ordinal].ordinal = ordinal;
+    devices[ordinal].memory = &memory;
+  }
+}
+
+machine& machine::instance() {
+  static auto* const only = new machine;
+  return *only;
+}
+
+host_thread& host_thread::current() {
+  thread_local host_thread own;
+  return own;
+}
+
+options options::current() {
+  options chosen;
+  if (culprit_sim_options) culprit_sim_options(&chosen.seed, &chosen.devices);
+  chosen.devices = std::clamp(chosen.devices, 0, max_devices);
+  return chosen;
+}
+
+session::session()
+    : chosen(options::current()), all(machine::instance()), gpu(all.devices[host_thread::current().device]),
+      held_(all.mutex) {}
+
+std::shared_ptr<stream> session::find_stream(cudaStream_t handle) {
+  const bool is_legacy = handle == nullptr || handle == cudaStreamLegacy;
+  if (!is_legacy && handle != cudaStreamPerThread) {
+    const auto found = all.streams.find(handle);
+    return found == all.streams.end() ? nullptr : found->second;
+  }
+  std::shared_ptr<stream>& built_in =
+      is_legacy ? all.legacy_streams[gpu.ordinal] : all.per_thread_streams[gpu.ordinal][std::this_thread::get_id()];
+  if (!built_in)
+    built_in = std::make_shared<stream>(stream{.gpu = gpu, .id = ++all.last_handle, .is_legacy = is_legacy});
+  return built_in;
+}
+
+event* session::find_event(cudaEvent_t handle) {
+  const auto found = all.events.find(handle);
+  return found == all.events.end() ? nullptr : &found->second;
+}
+
+cudaError_t session::wait(device& on, const std::vector<milestone>& goals, std::optional<steady::duration> patience) {
+  const bool reached = all.queue.reach(held_, goals, patience);
+  print_output(on);
+  return on.sticky != cudaSuccess || reached ? on.sticky : cudaErrorNotReady;
+}
+
+void print_output(device& gpu) {
+  if (gpu.output.empty()) return;
+  std::fwrite(gpu.output.data(), 1, gpu.output.size(), stdout);
+  std::fflush(stdout);
+  gpu.output.clear();
+}
+
+cudaError_t note(cudaError_t code) {
+  if (code != cudaSuccess && code != cudaErrorNotReady) host_thread::current().last_error = code;
+  return code;
+}
+
+} // namespace culprit::sim
+
+const char* culprit_sim_fault(int device) {
+  using namespace culprit::sim;
+  if (device < 0 || device >= max_devices) return nullptr;
+  machine& all = machine::instance();
+  const lock held(all.mutex);
+  const std::string& fault = all.devices[device].fault;
+  return fault.empty() ? nullptr : fault.c_str();
+}

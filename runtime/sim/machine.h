@@ -1,0 +1,126 @@
+// All of the simulator's state, and the frame that each call of the runtime API runs in.
+#pragma once
+
+#include "runtime/sim/program.h"
+#include "runtime/sim/queue.h"
+
+#include <cuda_runtime_api.h>
+
+#include <thread>
+#include <unordered_map>
+
+namespace culprit::sim {
+
+#if CUDART_VERSION >= 13000
+using memory_location = cudaMemLocation;
+#else
+using memory_location = int;
+#endif
+
+struct event {
+  device& gpu;
+  unsigned flags = 0;
+  /// Of the last cudaEventRecord, if there was one.
+  std::optional<milestone> recorded = {};
+  std::shared_ptr<steady::time_point> time = {};
+};
+
+/// One lock guards it all, and is held while kernels run. It is never destroyed, so calls at exit are safe.
+struct machine {
+  machine();
+  static machine& instance();
+
+  std::mutex mutex;
+  address_space memory;
+  program code{memory};
+  work_queue queue{mutex};
+  device devices[max_devices];
+  /// Handles are serial numbers, so a destroyed one stays invalid.
+  u64 last_handle = 0x100;
+  std::unordered_map<cudaStream_t, std::shared_ptr<stream>> streams;
+  std::unordered_map<cudaEvent_t, event> events;
+  std::shared_ptr<stream> legacy_streams[max_devices];
+  std::unordered_map<std::thread::id, std::shared_ptr<stream>> per_thread_streams[max_devices];
+};
+
+struct host_thread {
+  int device = 0;
+  cudaError_t last_error = cudaSuccess;
+  cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
+
+  static host_thread& current();
+};
+
+struct options {
+  u64 seed = 0;
+  int devices = 1;
+
+  static options current();
+};
+
+/// Holds the lock for one call.
+class session {
+public:
+  session();
+
+  bool has_device(int ordinal) const { return ordinal >= 0 && ordinal < chosen.devices; }
+  /// Null if the handle is not valid. The null handle is the legacy stream.
+  std::shared_ptr<stream> find_stream(cudaStream_t handle);
+  event* find_event(cudaEvent_t handle);
+  /// Runs the work, prints what it printed, and returns the device's sticky error, or cudaErrorNotReady.
+  cudaError_t wait(device& on, const std::vector<milestone>& goals, std::optional<steady::duration> patience = {});
+  cudaError_t synchronize(device& on) { return wait(on, all.queue.all_work(on)); }
+
+  /// Read before the lock is taken, since the checking runtime may take one of its own.
+  const options chosen;
+  machine& all;
+  /// The calling thread's current device.
+  device& gpu;
+
+private:
+  lock held_;
+};
+
+/// A query waits this long for work that is itself waiting, and for as long as it takes for any other.
+constexpr std::chrono::milliseconds query_patience{20};
+
+void print_output(device& gpu);
+
+/// Sets the last error, and returns `code`.
+cudaError_t note(cudaError_t code);
+
+/// For a call that works without a context.
+template <class F> cudaError_t with_machine(F body) {
+  session s;
+  return note(s.chosen.devices == 0 ? cudaErrorNoDevice : body(s));
+}
+
+template <class F> cudaError_t with_context(F body) {
+  return with_machine([&](session& s) -> cudaError_t { return s.gpu.sticky != cudaSuccess ? s.gpu.sticky : body(s); });
+}
+
+template <class F> cudaError_t with_stream(cudaStream_t handle, F body) {
+  return with_context([&](session& s) -> cudaError_t {
+    const std::shared_ptr<stream> found = s.find_stream(handle);
+    return found ? body(s, found) : cudaErrorInvalidResourceHandle;
+  });
+}
+
+/// Stores a call's result.
+template <class T, class Value> cudaError_t give(T* out, const Value& value) {
+  if (!out) return cudaErrorInvalidValue;
+  *out = static_cast<T>(value);
+  return cudaSuccess;
+}
+
+/// The sources that use this are compiled twice. The second time, the toolkit's header gives their functions the names
+/// that `--default-stream per-thread` calls.
+static inline cudaStream_t or_default(cudaStream_t handle) {
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+  return handle ? handle : cudaStreamPerThread;
+#else
+  return handle;
+#endif
+}
+
+} // namespace culprit::sim

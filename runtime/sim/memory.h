@@ -1,0 +1,73 @@
+// The memory that kernels can reach.
+//
+// As on a GPU, small allocations share 2 MiB regions, so a short overrun goes unnoticed. Regions lie far apart in the
+// arena, with inaccessible pages between them, so a long one faults.
+#pragma once
+
+#include "runtime/sim/abi.h"
+
+#include <map>
+
+namespace culprit::sim {
+
+enum class memory_kind : u8 { device, managed, pinned, registered, variable, constant, managed_variable, heap };
+
+struct allocation {
+  u64 address = 0, size = 0;
+  memory_kind kind = memory_kind::device;
+  int device = 0;
+  unsigned flags = 0;
+
+  bool holds(u64 start, u64 length) const { return start - address <= size && length <= size - (start - address); }
+  bool is_managed() const { return kind == memory_kind::managed || kind == memory_kind::managed_variable; }
+  bool is_host() const { return kind == memory_kind::pinned || kind == memory_kind::registered; }
+};
+
+inline u64 address_of(const void* pointer) { return reinterpret_cast<u64>(pointer); }
+template <class T = void> T* pointer_to(u64 address) { return reinterpret_cast<T*>(address); }
+
+class address_space {
+public:
+  /// 0 if the device or the host has no room.
+  u64 allocate(u64 size, memory_kind kind, int device, unsigned flags = 0);
+  /// False if the range overlaps one that is known.
+  bool register_host(u64 address, u64 size, int device, unsigned flags);
+  /// `address` starts an allocation or a registered range.
+  void release(u64 address);
+  /// All but the managed variables, whose addresses the program holds.
+  void release_device(int device);
+
+  const allocation* find(u64 address) const;
+  /// The last allocation that starts at or before `address`.
+  const allocation* find_before(u64 address) const;
+  bool is_managed(u64 address, u64 size) const {
+    const allocation* known = find(address);
+    return known && known->is_managed() && known->holds(address, size);
+  }
+  bool in_arena(u64 address) const { return arena_ != 0 && address - arena_ < arena_size; }
+  /// Reserved at first use.
+  u64 arena();
+  u64 used(int device) const { return used_[device]; }
+
+private:
+  struct region {
+    u64 size = 0, taken = 0, allocations = 0;
+  };
+
+  u64 map_region(u64 size);
+  void unmap_if_unused(u64 start);
+
+  u64 arena_ = 0;
+  /// Where the search for room goes on, so that a freed address stays invalid for as long as can be.
+  u64 cursor_ = 0;
+  /// The region that small allocations come from.
+  u64 open_region_ = 0;
+  std::map<u64, region> regions_;
+  std::map<u64, allocation> allocations_;
+  u64 used_[max_devices] = {};
+};
+
+/// Inaccessible unless `usable`. Ends the program if the host refuses.
+u64 reserve_pages(u64 size, bool usable);
+
+} // namespace culprit::sim

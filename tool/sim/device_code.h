@@ -1,0 +1,21 @@
+// Gives an object file from nvcc the host code that runs its kernels.
+#pragma once
+
+#include "tool/sim/build.h"
+#include "tool/sim/translate.h"
+
+namespace culprit::tool::sim {
+
+struct compiled_unit {
+  std::string source, object;
+  /// What instrumenting the source found, if it was.
+  std::vector<unit_result> results;
+  std::string host_compiler;
+  bool device_debug = false;
+};
+
+/// Rewrites the object in place, unless something is refused. `scratch` is a folder for temporary files.
+llvm::Expected<std::vector<refusal>> add_device_code(const compiled_unit& unit, const std::string& scratch,
+                                                     const services& with);
+
+} // namespace culprit::tool::sim

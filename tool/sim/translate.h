@@ -1,0 +1,40 @@
+// PTX to C++, written against runtime/sim/instructions.h.
+#pragma once
+
+#include "tool/instrument.h"
+#include "tool/sim/ptx.h"
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace culprit::tool::sim {
+
+/// Something that the simulator does not do.
+struct refusal {
+  /// No file where it is not known.
+  position where;
+  /// Completes "the simulator does not support ...".
+  std::string feature;
+};
+
+struct translation_request {
+  /// Of the fat binary that holds the PTX.
+  std::uint64_t fingerprint = 0;
+  /// For relocatable device code: the function that the unit's start-up code expects from the device linker.
+  std::string registration_function;
+  /// Code from these of the module's files is placed at the user's line that calls it.
+  std::vector<unsigned> library_files;
+  /// Paths below this folder are shown relative to it.
+  std::string directory;
+};
+
+struct translation {
+  /// Of no use if anything was refused.
+  std::string source;
+  std::vector<refusal> refusals;
+};
+
+translation translate(const ptx::module& module, const translation_request& request);
+
+} // namespace culprit::tool::sim
