@@ -9,6 +9,7 @@ Parameters, each given as --param NAME=VALUE:
 
 import glob
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -51,11 +52,15 @@ config.excludes = ["Inputs", "unit"]
 config.test_source_root = str(tests)
 config.test_exec_root = str(output / target)
 
-for name in ("HOME", "CUDA_HOME", "CUDA_PATH", "CUDA_VISIBLE_DEVICES", "NVCC_CCBIN", "OCL_ICD_VENDORS"):
+for name in ("HOME", "CUDA_HOME", "CUDA_PATH", "CUDA_VISIBLE_DEVICES", "NVCC_CCBIN", "CCACHE_DIR", "OCL_ICD_VENDORS"):
     if name in os.environ:
         config.environment[name] = os.environ[name]
 config.environment["PATH"] = os.pathsep.join([str(tools), config.environment["PATH"]])
 config.environment["CULPRIT_CACHE_DIR"] = str(output / "cache")
+
+nvcc = shutil.which("nvcc", path=config.environment["PATH"]) or lit_config.fatal("nvcc is not on the PATH")
+cuda_root = Path(nvcc).resolve().parent.parent
+cuda_target = next(cuda_root.glob("targets/*"), cuda_root)
 
 culprit = shlex.quote(str(prefix / "bin" / "culprit"))
 config.substitutions += [
@@ -65,6 +70,10 @@ config.substitutions += [
     ("%check", "FileCheck %s"),
     ("%include", shlex.quote(str(prefix / "include"))),
     ("%prefix", shlex.quote(str(prefix))),
+    ("%path", shlex.quote(config.environment["PATH"])),
+    ("%cuda_root", shlex.quote(str(cuda_root))),
+    ("%cuda_include", shlex.quote(str(cuda_target / "include"))),
+    ("%cuda_lib", shlex.quote(str(cuda_target / "lib"))),
     ("%root", shlex.quote(str(tests.parent))),
 ]
 
@@ -76,8 +85,10 @@ if has_opencl():
     config.available_features.add("opencl")
 if target == "gpu" and succeeds("python3", "-c", "import torch.utils.cpp_extension"):
     config.available_features.add("torch")
-if (prefix / "cmake_install.cmake").exists():
+if (prefix / "CMakeCache.txt").exists():
     config.available_features.add("build-tree")
+    if re.search(r"^CMAKE_CXX_COMPILER_LAUNCHER.*ccache$", (prefix / "CMakeCache.txt").read_text(), re.MULTILINE):
+        config.available_features.add("built-with-ccache")
 
 if lit_config.maxIndividualTestTimeIsSupported[0] and not lit_config.maxIndividualTestTime:
     lit_config.maxIndividualTestTime = SECONDS_PER_TEST
