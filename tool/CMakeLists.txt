@@ -1,9 +1,7 @@
-include(compiler.cmake OPTIONAL)
-foreach(part driver explain sim)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
-    add_subdirectory(${part})
-  endif()
-endforeach()
+include(compiler.cmake)
+add_subdirectory(driver)
+add_subdirectory(explain)
+add_subdirectory(sim)
 
 add_executable(culprit main.cpp)
 culprit_set_defaults(culprit)

@@ -48,7 +48,7 @@ TEST(edit_command, replaces_the_source_and_nothing_that_looks_like_it) {
 TEST(edit_command, keeps_the_original_name_of_the_unit) {
   EXPECT_THAT(edited("nvcc -c k.cu", {stand_in("k.cu")}), HasSubstr("--orig_src_path_name=/project/k.cu"));
   EXPECT_THAT(edited("nvcc -c k.cu other.cu", {stand_in("k.cu")}), Not(HasSubstr("--orig_src")));
-  EXPECT_THAT(edited("clang++ -c k.cu", {stand_in("k.cu")}), HasSubstr("-fdebug-prefix-map=/cache/k.cu=k.cu"));
+  EXPECT_THAT(edited("clang++ -g -c k.cu", {stand_in("k.cu")}), HasSubstr("-fdebug-prefix-map=/cache/k.cu=k.cu"));
 }
 
 TEST(edit_command, spells_out_a_source_that_came_from_the_environment) {

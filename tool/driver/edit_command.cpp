@@ -3,6 +3,7 @@
 #include "tool/driver/files.h"
 #include "tool/driver/link.h"
 #include "tool/driver/nvcc_command.h"
+#include "tool/driver/request.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -28,10 +29,15 @@ void add_include_path(const invocation& call, const installation& parts, word_li
 
 /// `#line` renames every line, but not the unit itself.
 void add_original_names(const invocation& call, llvm::ArrayRef<replacement> replaced, word_list& words) {
-  if (call.family != compiler_family::nvcc) {
-    for (const replacement& r : replaced) words.push_back("-fdebug-prefix-map=" + r.path() + "=" + r.source);
-    return;
+  const bool is_nvcc = call.family == compiler_family::nvcc;
+  const auto asks_for_debug = [](const std::string& word) { return word.starts_with("-g"); };
+  if (call.command.has("debug") || llvm::any_of(host_words(call.command), asks_for_debug)) {
+    for (const replacement& r : replaced) {
+      const std::string map = "-fdebug-prefix-map=" + r.path() + "=" + r.source;
+      words.push_back(is_nvcc ? "-Xcompiler=" + nvcc_shell_item(map) : map);
+    }
   }
+  if (!is_nvcc) return;
   // nvcc hashes this path into the names of kernels in unnamed namespaces, and writes it into the device's debug
   // information. The options hold for every source of a command, so they are right only where there is one.
   if (replaced.size() != 1 || call.command.inputs(argument_kind::cuda_source).size() != 1) return;

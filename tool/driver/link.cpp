@@ -49,7 +49,7 @@ word_list runtime_link_words(const invocation& call, const std::string& runtime_
   options.push_back(runtime_library);
   // Once the program's calls are wrapped, the linker may have found no use for cudart at its first mention.
   for (const std::string& word : libraries)
-    if (llvm::is_contained({"cudart", "cudart_static", "culprit_sim"}, library_name(word))) options.push_back(word);
+    if (llvm::is_contained({"cudart", "cudart_static"}, library_name(word))) options.push_back(word);
 
   llvm::append_values(options, "--push-state", "--as-needed");
   const bool is_nvcc = call.family == compiler_family::nvcc;

@@ -11,7 +11,6 @@
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Process.h"
-#include "llvm/Support/thread.h"
 
 #include <cstring>
 #include <sys/stat.h>
@@ -21,9 +20,6 @@ namespace {
 
 using llvm::sys::Process;
 using moment = std::chrono::system_clock::time_point;
-
-/// Deeply nested templates and expressions recurse as deeply in Clang. Untouched pages cost nothing.
-constexpr unsigned worker_stack_bytes = 256U << 20;
 
 std::string contents_digest(const std::string& path) {
   llvm::Expected<std::string> contents = read_file(path);
@@ -107,16 +103,13 @@ int serve_request() {
   const auto bytes = llvm::MemoryBuffer::getSTDIN();
   const std::optional<unit_request> request = bytes ? deserialize_request((*bytes)->getBuffer()) : std::nullopt;
   if (!request) return report_error(worker_command + " is for culprit's own use");
-  int status = 0;
-  llvm::thread(std::optional(worker_stack_bytes), [&] {
-    llvm::Expected<unit_result> result = instrument(*request);
-    status = result ? 0 : 1;
-    if (result)
-      llvm::outs() << serialize(*result);
-    else
-      llvm::errs() << llvm::toString(result.takeError()) << '\n';
-  }).join();
-  return status;
+  llvm::Expected<unit_result> result = instrument(*request);
+  if (!result) {
+    llvm::errs() << llvm::toString(result.takeError()) << '\n';
+    return 1;
+  }
+  llvm::outs() << serialize(*result);
+  return 0;
 }
 
 llvm::Error write_unit(const unit_result& unit, llvm::StringRef folder) {
