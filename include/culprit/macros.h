@@ -22,9 +22,10 @@ extern "C" __attribute__((noreturn)) void __assert_fail(const char*, const char*
 #define CULPRIT_PRINT_LINE(...) (::fprintf(stderr, " " __VA_ARGS__), ::fputc('\n', stderr))
 #endif
 
-#define CULPRIT_ASSERT(condition, ...)                                                                                 \
+#define CULPRIT_CHECK_SPELLED(text, condition, ...)                                                                    \
   (static_cast<bool>(condition)                                                                                        \
        ? void(0)                                                                                                       \
-       : (CULPRIT_PRINT_LINE(__VA_ARGS__), __assert_fail(#condition, __FILE__, __LINE__, __func__)))
+       : (CULPRIT_PRINT_LINE(__VA_ARGS__), __assert_fail(text, __FILE__, __LINE__, __func__)))
+#define CULPRIT_ASSERT(condition, ...) CULPRIT_CHECK_SPELLED(#condition, condition, __VA_ARGS__)
 #define CULPRIT_FAIL(...) (CULPRIT_PRINT_LINE(__VA_ARGS__), __assert_fail("false", __FILE__, __LINE__, __func__))
 #endif

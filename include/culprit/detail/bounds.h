@@ -6,14 +6,6 @@
 namespace culprit {
 namespace detail {
 
-/// Options of one check, in bits that record::shape leaves free.
-enum bounds_bits : u32 {
-  /// Only a member of the element is used, so the element may be cut short by the allocation's end.
-  starts_inside = 1u << 13,
-  /// The caller may only want the address, so one past the end is allowed.
-  may_be_end = 1u << 14
-};
-
 /// The span that `address` may be in. The assembly is not volatile and names no memory, which makes it a pure function to
 /// the compiler: it is evaluated once for each pointer and moved out of loops.
 static __device__ __forceinline__ span find_span(u64 address) {
@@ -153,6 +145,8 @@ template <class T> CULPRIT_INLINE checked_array<T> in_dynamic_shared(u64 site, u
 } // namespace culprit
 
 #define CULPRIT_IN(check, site, shape, ...) culprit::detail::check(site, shape, __VA_ARGS__)
+#define CULPRIT_IN_PLACE(check, site, shape, ...) (culprit::detail::check(site, shape, __VA_ARGS__) + 0)
 #else
 #define CULPRIT_IN(check, site, shape, ...) (__VA_ARGS__)
+#define CULPRIT_IN_PLACE(check, site, shape, ...) (__VA_ARGS__)
 #endif

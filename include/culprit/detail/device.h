@@ -8,7 +8,9 @@ namespace culprit {
 namespace detail {
 
 /// Not [[noreturn]], as `__trap()` is not: the code after it must draw no new warning.
-static CULPRIT_INLINE bool trap(u64 site, u32 shape) { fail(site, shape); }
+static CULPRIT_INLINE void trap(u64 site, u32 shape) { fail(site, shape); }
+/// As a condition, so that it can stand before an asm statement.
+static CULPRIT_INLINE bool trapped(u64 site, u32 shape) { fail(site, shape); }
 
 /// Format arguments, each a value_kind and then 8 bytes, or text up to a NUL. What does not fit is left out.
 struct argument_pack {

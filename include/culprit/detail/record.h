@@ -29,6 +29,14 @@ enum shape_bits : u32 {
   payload_shift = 16
 };
 
+/// Options of one index check, in bits that record::shape leaves free.
+enum bounds_bits : u32 {
+  /// Only a member of the element is used, so the element may be cut short by the allocation's end.
+  starts_inside = 1u << 13,
+  /// The caller may only want the address, so one past the end is allowed.
+  may_be_end = 1u << 14
+};
+
 enum capacity : u32 {
   record_count = 2048,
   payload_bytes = 272,

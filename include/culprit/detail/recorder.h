@@ -132,8 +132,7 @@ static __device__ __noinline__ __attribute__((unused)) void record_failure(u64 s
   if (!state) {
     if (shape & goes_on) return;
     if (shape & natively_asserts)
-      __assertfail("a check failed in a kernel that was not launched through culprit's runtime", CULPRIT_UNIT_NAME, 0,
-                   "", 1);
+      __assert_fail("a check, in a kernel that was not launched through culprit's runtime", CULPRIT_UNIT_NAME, 0, "");
     asm volatile("trap;");
   }
   const u32 together = __activemask();

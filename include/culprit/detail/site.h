@@ -90,7 +90,7 @@ struct thrown_type {
 #pragma GCC visibility push(hidden)
 extern "C" {
 /// Registers a unit. Its name is what the linker says when the runtime is missing.
-bool culprit_runtime_missing_see_culprit_flags_link(const unit_info* unit);
+void culprit_runtime_missing_see_culprit_flags_link(const unit_info* unit);
 bool culprit_v1_add_thrown_type(const thrown_type* type);
 }
 

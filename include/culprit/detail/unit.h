@@ -43,6 +43,12 @@ CULPRIT_HOST_INLINE cudaError_t waited(cudaError_t status, u64 site) {
 }
 #undef CULPRIT_HOST_INLINE
 
+// Before any static object of the program, one of which may launch a kernel.
+#define CULPRIT_REGISTER_UNIT(unit)                                                                                    \
+  __attribute__((constructor(101))) static void register_unit() {                                                      \
+    culprit_runtime_missing_see_culprit_flags_link(&unit);                                                             \
+  }
+
 #ifdef __cpp_exceptions
 #define CULPRIT_UNIT_HAS_EXCEPTIONS true
 template <class T> void rethrow_as(const void* bytes) { throw *static_cast<const T*>(bytes); }
@@ -60,6 +66,21 @@ template <class T> void rethrow_as(const void*) {}
 #endif
 #ifdef CULPRIT_UNIT_BOUNDS
 #include "bounds.h"
+#endif
+
+// Starts a kernel that a failing thread may not leave.
+#ifdef __CUDA_ARCH__
+#define CULPRIT_MARK_UNSAFE culprit::detail::mark_unsafe();
+#else
+#define CULPRIT_MARK_UNSAFE
+#endif
+
+// A native assert whose condition has been edited, with the text that it had.
+#ifdef NDEBUG
+#define CULPRIT_ASSERT_SPELLED(text, ...) assert(__VA_ARGS__)
+#else
+#define CULPRIT_ASSERT_SPELLED(text, ...)                                                                              \
+  (static_cast<bool>(__VA_ARGS__) ? void(0) : __assert_fail(text, __FILE__, __LINE__, __PRETTY_FUNCTION__))
 #endif
 
 // A launch in device code, or in a function for both sides:

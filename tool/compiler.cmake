@@ -1,0 +1,35 @@
+# The compiler proper: scan, plan and emit, behind instrument.h.
+add_library(culprit_compiler STATIC
+  instrument.cpp
+  scan/arguments.cpp
+  scan/bounds_sites.cpp
+  scan/comparisons.cpp
+  scan/context.cpp
+  scan/cross_check.cpp
+  scan/device_sites.cpp
+  scan/functions.cpp
+  scan/hazards.cpp
+  scan/launch_sites.cpp
+  scan/parse_files.cpp
+  scan/pass.cpp
+  scan/places.cpp
+  scan/prelude.cpp
+  scan/preprocess_log.cpp
+  scan/raw_text.cpp
+  scan/runtime_calls.cpp
+  scan/scan.cpp
+  scan/syntax.cpp
+  scan/throw_sites.cpp
+  scan/wait_loops.cpp
+  plan/plan.cpp
+  plan/reach.cpp
+  emit/edits.cpp
+  emit/emit.cpp
+  emit/layout.cpp
+  emit/opencl_prelude.cpp
+  emit/site_text.cpp
+  emit/tables.cpp)
+culprit_set_defaults(culprit_compiler)
+target_link_libraries(culprit_compiler PUBLIC culprit_llvm PRIVATE culprit_clang)
+# Clang's own code takes nearly all of a run, and its headers are slow to optimise.
+target_compile_options(culprit_compiler PRIVATE -O1 -Wno-nonnull)

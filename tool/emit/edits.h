@@ -1,0 +1,63 @@
+// Collects edits at anchors, and turns them into edited files and macro clones.
+#pragma once
+
+#include "tool/scan/facts.h"
+
+namespace culprit::tool {
+
+/// The edits of one home.
+class home_edits {
+public:
+  /// Equal edits count once.
+  void wrap(unsigned begin, unsigned end, std::string before, std::string after);
+  /// Fails if other text already replaces some of the range.
+  [[nodiscard]] bool replace(unsigned begin, unsigned end, const std::string& text);
+  bool empty() const { return wraps_.empty() && replacements_.empty(); }
+
+  /// `slice` gives the original text of a range. The home's positions run from `begin` to `end`.
+  std::string apply(unsigned begin, unsigned end, llvm::function_ref<std::string(unsigned, unsigned)> slice) const;
+
+private:
+  std::set<std::tuple<unsigned, unsigned, std::string, std::string>> wraps_;
+  std::map<unsigned, std::pair<unsigned, std::string>> replacements_;
+};
+
+class edit_set {
+public:
+  explicit edit_set(const unit_facts& unit) : unit_(unit), files_(unit.table.files.size()), clones_(unit.passes.size()) {}
+
+  void wrap(size_t pass, const anchor& at, std::string before, std::string after);
+  void replace(size_t pass, const anchor& at, const std::string& text);
+
+  /// What the name at `at` is to mean where it is not replaced by a site's macro: `original`, or a clone of it. Call it
+  /// after every other edit, and then replace() the name.
+  std::string claim_name(size_t pass, const anchor& at, const std::string& original);
+
+  /// The definitions of the clones. Fails if two edits contradict each other.
+  llvm::Expected<std::string> finish();
+
+  home_edits& file(int index) { return files_[index]; }
+
+private:
+  struct clone {
+    home_edits edits;
+    /// The occurrences of parameters that edits pass through.
+    std::set<unsigned> carrying;
+  };
+
+  home_edits& home_of(size_t pass, const anchor& at);
+  clone& clone_of(size_t pass, const std::string& use);
+  const std::string& name_for(const std::string& use, const std::string& original);
+  std::string define(const std::string& name, const macro_use& use, clone& edited);
+
+  const unit_facts& unit_;
+  std::vector<home_edits> files_;
+  /// By pass, then by use.
+  std::vector<std::map<std::string, clone>> clones_;
+  /// By use: the clone's name and the original's.
+  std::map<std::string, std::pair<std::string, std::string>> names_;
+  std::set<place> claimed_;
+  std::string conflict_;
+};
+
+} // namespace culprit::tool

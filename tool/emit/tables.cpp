@@ -1,0 +1,112 @@
+#include "tool/emit/tables.h"
+
+#include "tool/emit/literals.h"
+
+#include "llvm/Support/xxhash.h"
+
+namespace culprit::tool {
+namespace {
+
+bool any_site(const unit_plan& plan, llvm::function_ref<bool(site_form)> test) {
+  return llvm::any_of(plan.sites, [&](const planned_site& site) {
+    return site.status == site_status::instrumented && test(site.fact.form);
+  });
+}
+
+bool records(const unit_plan& plan) {
+  return !plan.marks.empty() || any_site(plan, [](site_form form) { return !is_host_form(form); });
+}
+
+const char* kind_of(site_form form) {
+  if (form <= site_form::assert_call) return "assert_site";
+  if (form <= site_form::null_store) return "trap_site";
+  switch (form) {
+  case site_form::bounds: return "bounds_site";
+  case site_form::caller: return "caller_site";
+  case site_form::child_launch: return "child_launch_site";
+  case site_form::launch: return "launch_site";
+  case site_form::launch_call: return "launch_call_site";
+  case site_form::runtime_call: return "call_site";
+  default: return "throw_site";
+  }
+}
+
+std::string site_row(const planned_site& site) {
+  const site_fact& fact = site.fact;
+  const auto pair = [&](std::string operand::* field) {
+    const auto side = [&](size_t i) { return string_literal(fact.compared ? fact.compared->operands[i].*field : ""); };
+    return "{" + side(0) + ", " + side(1) + "}";
+  };
+  const std::vector<std::string> fields = {hex_literal(site.id),
+                                           kind_of(fact.form),
+                                           hex_literal(fact.flags),
+                                           std::to_string(fact.where.line),
+                                           string_literal(fact.where.file),
+                                           string_literal(fact.function),
+                                           string_literal(fact.text),
+                                           fact.message ? string_literal(*fact.message) : "nullptr",
+                                           pair(&operand::text),
+                                           pair(&operand::enumerators)};
+  return "{" + llvm::join(fields, ", ") + "}";
+}
+
+/// Appends the array to `text`, unless it is empty. Returns an expression for its address.
+std::string add_array(std::string& text, const std::string& type, const std::string& name,
+                      const std::vector<std::string>& rows, const char* separator) {
+  if (rows.empty()) return "nullptr";
+  text += "static const " + type + " " + name + "[] = {\n  " + llvm::join(rows, separator) + "};\n";
+  return name;
+}
+
+} // namespace
+
+std::string unit_settings(const unit_plan& plan, const unit_request& request) {
+  std::string text = "#define CULPRIT_UNIT_NAME " + string_literal(request.source) + "\n";
+  if (records(plan)) text += "#define CULPRIT_UNIT_RECORDS\n";
+  if (records(plan) && request.options.bounds) text += "#define CULPRIT_UNIT_BOUNDS\n";
+  return text;
+}
+
+std::string unit_tables(const unit_plan& plan, const unit_request& request) {
+  std::vector<std::string> sites, kernels, reach;
+  std::vector<size_t> row_of(plan.sites.size());
+  for (size_t i = 0; i < plan.sites.size(); ++i) {
+    row_of[i] = sites.size();
+    if (plan.sites[i].status == site_status::instrumented) sites.push_back(site_row(plan.sites[i]));
+  }
+  for (const auto& [name, group] : plan.kernel_groups) {
+    kernels.push_back("{" + string_literal(name) + ", " + hex_literal(group.flags) + ", " +
+                      hex_literal(group.pointer_parameters) + ", " + std::to_string(reach.size()) + ", " +
+                      std::to_string(group.reach.size()) + "}");
+    for (const size_t site : group.reach) reach.push_back(std::to_string(row_of[site]));
+  }
+
+  std::string text = "#ifndef __CUDA_ARCH__\nnamespace culprit {\nnamespace detail {\n";
+  const std::vector<std::string> fields = {add_array(text, "site_info", "unit_sites", sites, ",\n  "),
+                                           std::to_string(sites.size()),
+                                           add_array(text, "kernel_info", "unit_kernels", kernels, ",\n  "),
+                                           std::to_string(kernels.size()),
+                                           add_array(text, "u32", "unit_reach", reach, ", "),
+                                           records(plan) ? "&unit_state" : "nullptr",
+                                           records(plan) && request.options.bounds ? "&unit_spans" : "nullptr",
+                                           string_literal(request.options.defaults),
+                                           "CULPRIT_UNIT_HAS_EXCEPTIONS"};
+  text += "static const unit_info unit = {" + llvm::join(fields, ", ") + "};\n";
+  text += "CULPRIT_REGISTER_UNIT(unit)\n} // namespace detail\n} // namespace culprit\n#endif\n";
+  return text;
+}
+
+std::string thrown_types(const unit_plan& plan, const std::string& unit_path) {
+  std::set<thrown_type> types;
+  for (const planned_site& site : plan.sites)
+    if (site.status == site_status::instrumented) types.insert(site.fact.thrown.begin(), site.fact.thrown.end());
+  std::string text;
+  for (const thrown_type& type : types) {
+    const std::uint64_t key = llvm::xxh3_64bits(type.name + (type.is_local_to_unit ? unit_path : "")) | 1;
+    text += "CULPRIT_THROWN_TYPE(" + hex_literal(key) + ", " + string_literal(llvm::StringRef(type.name).ltrim(':')) +
+            ", " + type.name + ")\n";
+  }
+  return text;
+}
+
+} // namespace culprit::tool

@@ -1,0 +1,47 @@
+// The second stage: merges the passes, and decides what becomes of each site and kernel. `culprit sites` prints this.
+#pragma once
+
+#include "tool/scan/facts.h"
+
+namespace culprit::tool {
+
+/// What a thread does once it has written its record.
+enum class stop_mode : std::uint8_t { leave, trap_if_marked, trap };
+
+struct planned_site {
+  site_fact fact;
+  /// The same in every unit that has the site.
+  std::uint64_t id = 0;
+  site_status status = site_status::instrumented;
+  stop_mode stop = stop_mode::leave;
+  /// The passes that saw it, each with its own view: an anchor's passages belong to one pass.
+  std::vector<std::pair<size_t, const site_fact*>> views;
+};
+
+/// The kernels of one unqualified name, as the runtime needs them to tell which launch a record came from.
+struct kernel_group {
+  /// detail::kernel_flags.
+  unsigned flags = 0;
+  std::uint64_t pointer_parameters = 0;
+  /// Indices into unit_plan::sites.
+  std::set<size_t> reach;
+};
+
+struct unit_plan {
+  std::vector<planned_site> sites;
+  std::vector<listed_kernel> kernels;
+  std::map<std::string, kernel_group> kernel_groups;
+  /// The opening braces of the kernels that must mark themselves, each with its pass.
+  std::vector<std::pair<size_t, anchor>> marks;
+  std::vector<listed_assembly> assembly;
+  /// By file: whether a copy of it can stand in for it.
+  std::vector<bool> editable;
+};
+
+/// The plan refers into `unit`.
+unit_plan make_plan(const unit_facts& unit, const unit_request& request);
+
+/// The sites as users see them, in source order.
+std::vector<listed_site> list_sites(const unit_plan& plan);
+
+} // namespace culprit::tool

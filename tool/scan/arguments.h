@@ -1,0 +1,15 @@
+// Clang's command line for a pass.
+#pragma once
+
+#include "tool/instrument.h"
+
+namespace culprit::tool {
+
+/// What the precompiled prelude is built with. It has nothing of the project's, so that projects share it and a header of
+/// theirs cannot stand in for one of the toolkit's.
+std::vector<std::string> common_arguments(const unit_request& request, int architecture);
+
+/// What the unit's own parse adds to that.
+std::vector<std::string> project_arguments(const unit_request& request);
+
+} // namespace culprit::tool

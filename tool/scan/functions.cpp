@@ -1,0 +1,270 @@
+// Goes through the unit's functions: builds the call graph, and hands each statement to the finders.
+#include "tool/scan/context.h"
+
+#include "clang/AST/ASTContext.h"
+#include "clang/AST/Attr.h"
+#include "clang/AST/DeclFriend.h"
+#include "clang/AST/DeclTemplate.h"
+
+#include <deque>
+
+namespace culprit::tool {
+
+using namespace clang;
+
+namespace {
+
+bool forbids_throw(const FunctionDecl& function) {
+  if (isa<CXXDestructorDecl>(function) || function.hasAttr<NoThrowAttr>()) return true;
+  if (function.isExternC() && !function.isMain()) return true;
+  const auto* type = function.getType()->getAs<FunctionProtoType>();
+  return type && !isUnresolvedExceptionSpec(type->getExceptionSpecType()) && type->isNothrow();
+}
+
+bool is_kernel(const FunctionDecl& function) { return function.hasAttr<CUDAGlobalAttr>(); }
+
+bool is_virtual_call(const Stmt& statement, const FunctionDecl& callee) {
+  const auto* method = dyn_cast<CXXMethodDecl>(&callee);
+  if (!method || !method->isVirtual() || !isa<CallExpr, CXXDeleteExpr>(statement)) return false;
+  const auto* call = dyn_cast<CXXMemberCallExpr>(&statement);
+  const auto* member = call ? dyn_cast<MemberExpr>(call->getCallee()->IgnoreParens()) : nullptr;
+  return !member || (!member->hasQualifier() && !method->getDevirtualizedMethod(member->getBase(), false));
+}
+
+class function_scanner {
+public:
+  explicit function_scanner(scan_context& context) : context_(context), facts_(context.facts) {}
+
+  void add(const Decl& declaration) {
+    if (const auto* function = dyn_cast<FunctionDecl>(&declaration)) {
+      context_.accounted.insert(function->getLocation());
+      // A library's function matters if it is called, or if it is an instantiation that might call the user's code.
+      if (function->doesThisDeclarationHaveABody() && (is_users(*function) || function->isTemplateInstantiation()))
+        node_of(*function);
+      return;
+    }
+    if (!is_users(declaration)) return;
+    if (const auto* pattern = dyn_cast<TemplateDecl>(&declaration); pattern && pattern->getTemplatedDecl())
+      return add(*pattern->getTemplatedDecl());
+    if (const auto* befriended = dyn_cast<FriendDecl>(&declaration); befriended && befriended->getFriendDecl())
+      return add(*befriended->getFriendDecl());
+    if (const auto* variable = dyn_cast<VarDecl>(&declaration); variable && !variable->isLocalVarDecl())
+      initializers_.push_back(variable->getInit());
+    if (const auto* field = dyn_cast<FieldDecl>(&declaration)) initializers_.push_back(field->getInClassInitializer());
+    if (isa<NamespaceDecl, LinkageSpecDecl, RecordDecl>(declaration))
+      for (const Decl* member : cast<DeclContext>(declaration).noload_decls()) add(*member);
+  }
+
+  void run() {
+    if (context_.request.options.bounds)
+      for (size_t i = 0; i < pending_.size(); ++i) note_addresses_taken(*pending_[i]);
+    while (!initializers_.empty() || !pending_.empty()) {
+      if (pending_.empty()) {
+        const Stmt* initializer = initializers_.pop_back_val();
+        scan_code(initializer, nullptr, new_node());
+      } else {
+        const FunctionDecl* function = pending_.front();
+        pending_.pop_front();
+        scan_function(*function);
+      }
+    }
+    for (const auto& [function, index] : kernels_) facts_.kernels[index].launched_on_device = children_.contains(function);
+    cross_check(context_, bodies_);
+  }
+
+private:
+  bool is_users(const Decl& declaration) const { return context_.log.file_of(declaration.getLocation()) >= 0; }
+
+  int new_node() {
+    facts_.functions.emplace_back();
+    return static_cast<int>(facts_.functions.size() - 1);
+  }
+
+  int node_of(const FunctionDecl& function) {
+    const auto [entry, is_new] = nodes_.try_emplace(function.getCanonicalDecl(), 0);
+    if (!is_new) return entry->second;
+    entry->second = new_node();
+    pending_.push_back(function.getDefinition() ? function.getDefinition() : &function);
+    return entry->second;
+  }
+
+  void note_addresses_taken(const FunctionDecl& function) {
+    walk(function.getBody(), [&](const Stmt& statement, statement_path) {
+      const auto* address = dyn_cast<UnaryOperator>(&statement);
+      if (!address || address->getOpcode() != UO_AddrOf) return;
+      const Expr* operand = address->getSubExpr()->IgnoreParenImpCasts();
+      while (const auto* member = dyn_cast<MemberExpr>(operand)) operand = member->getBase()->IgnoreParenImpCasts();
+      if (const auto* call = dyn_cast<CallExpr>(operand)) note_address_taken(call->getDirectCallee());
+    });
+  }
+
+  /// An accessor may return what another accessor returns.
+  void note_address_taken(const FunctionDecl* accessor) {
+    if (!accessor || !context_.address_of_result_taken.insert(accessor->getCanonicalDecl()).second) return;
+    walk(accessor->getBody(), [&](const Stmt& statement, statement_path) {
+      if (const auto* call = dyn_cast<CallExpr>(&statement); call && call->isGLValue())
+        note_address_taken(call->getDirectCallee());
+    });
+  }
+
+  void scan_function(const FunctionDecl& function) {
+    const int node = node_of(function);
+    const execution_sides sides = sides_of(&function);
+    function_fact& fact = facts_.functions[node];
+    fact.forbids_throw = sides.host && forbids_throw(function);
+    fact.on_device = sides.device || sides.perhaps_device;
+    if (is_users(function)) bodies_.push_back(&function);
+    if (sides.device && !function.hasBody() && !function.isDefaulted() && !function.getBuiltinID() &&
+        !function.isPureVirtual() && !is_kernel(function) && !context_.log.is_standard(function.getLocation())) {
+      fact.calls_unseen = true;
+      fact.hazard = "it calls " + display_name(&function) + ", which is defined in another unit";
+    }
+    if (const auto* method = dyn_cast<CXXMethodDecl>(&function)) link_method(*method, node);
+    if (is_kernel(function) && function.hasBody()) add_kernel(function, node);
+    for (const Stmt* code : code_of(function)) scan_code(code, &function, node);
+  }
+
+  void link_method(const CXXMethodDecl& method, int node) {
+    if (method.isVirtual()) facts_.functions[node].called_indirectly = true;
+    for (const CXXMethodDecl* overridden : method.overridden_methods()) {
+      const int base = node_of(*overridden);
+      facts_.functions[base].host_callees.push_back(node);
+    }
+    if (!isa<CXXDestructorDecl>(method) || method.isDependentContext()) return;
+    const auto destroy = [&](QualType type) {
+      const CXXRecordDecl* part = type->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
+      if (part && part->hasDefinition() && part->getDestructor()) add_call(node, *part->getDestructor());
+    };
+    for (const FieldDecl* field : method.getParent()->fields()) destroy(field->getType());
+    for (const CXXBaseSpecifier& base : method.getParent()->bases()) destroy(base.getType());
+  }
+
+  void add_kernel(const FunctionDecl& function, int node) {
+    kernel_fact kernel;
+    kernel.function = node;
+    kernel.where = context_.log.position_of(function.getLocation());
+    kernel.name = display_name(&function);
+    kernel.unqualified_name = name_of(&function);
+    kernel.is_users = is_users(function);
+    kernel.is_pattern = function.isDependentContext();
+    if (const auto* body = dyn_cast<CompoundStmt>(function.getBody()); body && kernel.is_users) {
+      llvm::Expected<anchor> brace = context_.anchor_of(body->getLBracLoc());
+      if (!brace)
+        llvm::consumeError(brace.takeError());
+      else if (!context_.log.is_exempt(body->getLBracLoc()))
+        kernel.brace = std::move(*brace);
+    }
+    for (unsigned i = 0; function.isExternC() && i < function.getNumParams() && i < 64; ++i)
+      if (function.getParamDecl(i)->getType()->isObjectPointerType()) kernel.pointer_parameters |= std::uint64_t{1} << i;
+    kernels_.emplace_back(function.getCanonicalDecl(), facts_.kernels.size());
+    facts_.kernels.push_back(std::move(kernel));
+  }
+
+  void add_call(int caller, const FunctionDecl& callee) {
+    const int node = node_of(callee);
+    facts_.functions[caller].callees.push_back(node);
+  }
+
+  void scan_code(const Stmt* code, const FunctionDecl* function, int node) {
+    const execution_sides sides = sides_of(function);
+    const bool on_device = sides.device || sides.perhaps_device;
+    const bool is_device_pass = facts_.architecture != 0;
+    const bool is_users_code = !function || is_users(*function);
+    const bool may_have_sites = is_users_code || !context_.log.is_standard(function->getLocation());
+    int region = -1;
+    size_t region_depth = 0;
+    walk(code, [&](const Stmt& statement, statement_path path) {
+      if (region >= 0 && path.size() <= region_depth) region = -1;
+      if (region < 0 && !on_device && context_.log.parallel_statements.contains(statement.getBeginLoc())) {
+        region = new_node();
+        region_depth = path.size();
+        facts_.functions[region].forbids_throw = true;
+      }
+      const visit at{statement, path, function, sides, region < 0 ? node : region};
+      link(at);
+      if (on_device && is_device_pass && function) note_hazard(at, may_have_sites);
+      if (on_device && is_device_pass && may_have_sites && context_.request.language != dialect::opencl) {
+        find_device_site(context_, at);
+        find_throw_site(context_, at);
+        if (context_.request.options.bounds && is_users_code) find_bounds_site(context_, at);
+      }
+      if (!is_users_code) return;
+      find_launch_site(context_, at);
+      if (sides.host) find_runtime_call(context_, at);
+    });
+  }
+
+  void note_hazard(const visit& at, bool is_outside_toolkit) {
+    if (!facts_.functions[at.node].hazard.empty() && !isa<GCCAsmStmt>(at.statement)) return;
+    const std::string hazard = hazard_of(context_, at.statement);
+    const std::string assembly = is_outside_toolkit ? assembly_text(at.statement) : "";
+    function_fact& fact = facts_.functions[at.node];
+    const auto where = [&] { return context_.log.position_of(at.statement.getBeginLoc()); };
+    if (!hazard.empty() && fact.hazard.empty())
+      fact.hazard = is_outside_toolkit ? hazard + " at " + where().file + ":" + std::to_string(where().line) : hazard;
+    if (!StringRef(assembly).trim().empty() && StringRef(assembly).trim(" \t\r\n;{}") != "trap")
+      fact.assembly.push_back({where(), assembly});
+  }
+
+  /// Adds the edges of one statement.
+  void link(const visit& at) {
+    const Stmt& statement = at.statement;
+    if (const auto* launch = dyn_cast<CUDAKernelCallExpr>(&statement)) {
+      if (!at.sides.device) return;
+      facts_.functions[at.node].launches = true;
+      if (const FunctionDecl* child = launch->getDirectCallee()) children_.insert(child->getCanonicalDecl());
+      return;
+    }
+    const auto callees = callees_of(statement);
+    for (const FunctionDecl* callee : callees) {
+      add_call(at.node, *callee);
+      if (is_virtual_call(statement, *callee)) facts_.functions[at.node].calls_indirectly = true;
+    }
+    if (const auto* call = dyn_cast<CallExpr>(&statement); call && callees.empty() && !call->isInstantiationDependent())
+      if (!isa<CXXPseudoDestructorExpr>(call->getCallee()->IgnoreParens()))
+        facts_.functions[at.node].calls_indirectly = true;
+    if (const auto* lambda = dyn_cast<LambdaExpr>(&statement)) {
+      const int body = node_of(*lambda->getCallOperator());
+      facts_.functions[at.node].host_callees.push_back(body);
+      facts_.functions[body].called_indirectly |= lambda->capture_size() == 0;
+    } else if (const auto* declarations = dyn_cast<DeclStmt>(&statement)) {
+      for (const Decl* declaration : declarations->decls())
+        if (isa<RecordDecl, FunctionDecl>(declaration)) add(*declaration);
+    } else if (const auto* named = dyn_cast<DeclRefExpr>(&statement)) {
+      link_reference(at, *named);
+    }
+  }
+
+  /// A function that is named but not called may be called later, by anyone.
+  void link_reference(const visit& at, const DeclRefExpr& named) {
+    const auto* function = dyn_cast<FunctionDecl>(named.getDecl());
+    if (!function || is_kernel(*function)) return;
+    const auto outer = llvm::find_if_not(llvm::reverse(at.path), llvm::IsaPred<ParenExpr, ImplicitCastExpr>);
+    const auto* call = outer == at.path.rend() ? nullptr : dyn_cast<CallExpr>(*outer);
+    if (call && call->getCallee()->IgnoreParenImpCasts() == &named) return;
+    context_.accounted.insert(named.getLocation());
+    const int node = node_of(*function);
+    facts_.functions[node].called_indirectly = true;
+    // std::function's constructor is noexcept, and only stores such a pointer.
+    if (at.function && is_users(*at.function)) facts_.functions[at.node].host_callees.push_back(node);
+  }
+
+  scan_context& context_;
+  pass_facts& facts_;
+  llvm::DenseMap<const FunctionDecl*, int> nodes_;
+  std::deque<const FunctionDecl*> pending_;
+  SmallVector<const Stmt*> initializers_;
+  std::vector<const FunctionDecl*> bodies_;
+  std::vector<std::pair<const FunctionDecl*, size_t>> kernels_;
+  llvm::DenseSet<const FunctionDecl*> children_;
+};
+
+} // namespace
+
+void scan_declarations(scan_context& context, ArrayRef<const Decl*> declarations) {
+  function_scanner scanner(context);
+  for (const Decl* declaration : declarations) scanner.add(*declaration);
+  scanner.run();
+}
+
+} // namespace culprit::tool

@@ -1,0 +1,14 @@
+// The files as a pass sees them.
+#pragma once
+
+#include "tool/scan/facts.h"
+
+#include "llvm/Support/VirtualFileSystem.h"
+
+namespace culprit::tool {
+
+/// The disk, with the prelude's headers added and the user's files patched for Clang. It notes in `table` each file that is
+/// read, and each that is looked for in vain.
+llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> parse_files(const unit_request& request, file_table& table);
+
+} // namespace culprit::tool

@@ -1,0 +1,377 @@
+#include "tool/scan/preprocess_log.h"
+
+#include "tool/scan/prelude.h"
+
+#include "clang/Lex/MacroArgs.h"
+#include "clang/Lex/Preprocessor.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Path.h"
+
+namespace culprit::tool {
+
+using namespace clang;
+namespace path = llvm::sys::path;
+
+namespace {
+
+bool is_site_name(StringRef name) {
+  if (name.starts_with("culprit_scan_")) return name != "culprit_scan_no_assert";
+  if (name.starts_with("cuda"))
+    return name.starts_with("cudaLaunch") || name.ends_with("Synchronize") || name == "cudaGraphLaunch";
+  return llvm::is_contained({"__assert_fail", "__assertfail", "__trap", "__builtin_trap", "enqueue_kernel"}, name);
+}
+
+/// Clang answers these for itself, and cannot know what the host compiler would say.
+bool is_compiler_query(StringRef name) {
+  return name.starts_with("__cpp_") || (name.starts_with("__has_") && !name.starts_with("__has_include"));
+}
+
+} // namespace
+
+class log_callbacks : public PPCallbacks {
+public:
+  log_callbacks(preprocess_log& log, Preprocessor& preprocessor)
+      : log_(log), preprocessor_(preprocessor), sources_(preprocessor.getSourceManager()) {}
+
+  void FileChanged(SourceLocation location, FileChangeReason reason, SrcMgr::CharacteristicKind kind,
+                   FileID /*previous*/) override {
+    const FileID file = sources_.getFileID(sources_.getExpansionLoc(location));
+    if (reason == EnterFile && kind == SrcMgr::C_User) enter_user_file(file);
+    if (reason == SystemHeaderPragma) log_.user_files_.erase(file);
+    show_compiler(log_.user_file_of(file) != nullptr);
+  }
+
+  void InclusionDirective(SourceLocation hash, const Token& keyword, StringRef name, bool angled, CharSourceRange range,
+                          OptionalFileEntryRef file, StringRef search_path, StringRef, const Module*, bool,
+                          SrcMgr::CharacteristicKind kind) override {
+    if (!file) return;
+    const bool is_next = keyword.getIdentifierInfo()->getName() == "include_next";
+    const unsigned next_suffix = is_next ? sources_.getFileOffset(keyword.getLocation()) + strlen("include") : 0;
+    note_include(hash, sources_.getExpansionRange(range), name, angled, next_suffix, *file, search_path, kind);
+    if (kind != SrcMgr::C_User && log_.file_of(hash) >= 0)
+      log_.facts_.library_includes.push_back({log_.position_of(hash), name.str()});
+  }
+
+  void HasInclude(SourceLocation location, StringRef name, bool angled, OptionalFileEntryRef file,
+                  SrcMgr::CharacteristicKind) override {
+    if (!file || angled || location.isMacroID() || !is_beside(location, name, *file)) return;
+    // As a library header, so that the copy asks about the original by its full path.
+    note_include(location, CharSourceRange::getTokenRange(location), name, angled, 0, *file, "", SrcMgr::C_System);
+  }
+
+  void MacroExpands(const Token& name, const MacroDefinition& definition, SourceRange,
+                    const MacroArgs* arguments) override {
+    const MacroInfo* macro = definition.getMacroInfo();
+    const int file = log_.file_of(name.getLocation());
+    if (file < 0 || !macro || macro->isBuiltinMacro()) return;
+    expansion& use = log_.expansions_[name.getLocation()];
+    use.name = name.getIdentifierInfo()->getName();
+    use.macro = macro;
+    const unsigned offset = sources_.getDecomposedExpansionLoc(name.getLocation()).second;
+    auto [first, added] = definitions_.try_emplace({file, offset, name.getIdentifierInfo()}, macro, nullptr);
+    if (added) first->second.second = std::make_shared<bool>(false);
+    if (first->second.first != macro && !macro->isIdenticalTo(*first->second.first, preprocessor_, false))
+      *first->second.second = true;
+    use.ambiguous = first->second.second;
+    if (arguments) note_arguments(use, *arguments);
+  }
+
+  void SourceRangeSkipped(SourceRange range, SourceLocation) override {
+    if (log_.file_of(range.getBegin()) < 0) return;
+    const StringRef text =
+        Lexer::getSourceText(CharSourceRange::getCharRange(range), sources_, preprocessor_.getLangOpts());
+    const std::vector<unsigned> sites = find_site_tokens(text);
+    if (sites.empty() && !text.contains("define") && !text.contains("include")) return;
+    // A skipped `#else` depends on the condition of its `#if`.
+    const StringRef opening = Lexer::getSourceText(CharSourceRange::getCharRange(last_opening_, range.getBegin()),
+                                                   sources_, preprocessor_.getLangOpts());
+    std::vector<StringRef> names = condition_identifiers(text);
+    llvm::append_range(names, condition_identifiers(opening.take_until([](char c) { return c == '\n'; })));
+    for (const StringRef name : names) {
+      if (name.contains("DEVICE_COMPILE") || name.contains("COMPILE_PHASE")) log_.facts_.needs_host_pass = true;
+      const MacroInfo* macro = preprocessor_.getMacroInfo(preprocessor_.getIdentifierInfo(name));
+      if (!sites.empty() && macro && sources_.isInSystemHeader(macro->getDefinitionLoc()))
+        log_.facts_.needs_host_pass = true;
+      if (!is_compiler_query(name)) continue;
+      for (const unsigned offset : sites)
+        log_.doubtful_tokens.push_back({range.getBegin().getLocWithOffset(static_cast<int>(offset)), name.str()});
+      break;
+    }
+  }
+
+  void If(SourceLocation location, SourceRange, ConditionValueKind) override { open_conditional(location); }
+  void Ifdef(SourceLocation location, const Token&, const MacroDefinition&) override { open_conditional(location); }
+  void Ifndef(SourceLocation location, const Token&, const MacroDefinition&) override { open_conditional(location); }
+  void Else(SourceLocation, SourceLocation opening) override { open_conditional(opening); }
+  void Elif(SourceLocation, SourceRange, ConditionValueKind, SourceLocation opening) override {
+    open_conditional(opening);
+  }
+
+  /// The parse runs without OpenMP. All that matters is which statements are regions.
+  void PragmaDirective(SourceLocation location, PragmaIntroducerKind) override {
+    const auto* lexer = static_cast<const Lexer*>(preprocessor_.getCurrentLexer());
+    if (!lexer || log_.file_of(location) < 0 || !llvm::is_contained(log_.request_.parse_args, "-fopenmp")) return;
+    StringRef text = lexer->getBuffer().drop_front(lexer->getBufferLocation() - lexer->getBuffer().data()).ltrim();
+    if (!text.consume_front("omp")) return;
+    const StringRef directive = text.ltrim().take_while(llvm::isAlpha);
+    after_parallel_pragma_ = !llvm::is_contained(
+        {"barrier", "flush", "taskwait", "taskyield", "threadprivate", "declare", "end", "cancel"}, directive);
+  }
+
+  void watch(const Token& token) {
+    if (token.isAnnotation()) return;
+    if (std::exchange(after_parallel_pragma_, false)) log_.parallel_statements.insert(token.getLocation());
+    const bool named = token.is(tok::identifier) && is_site_name(token.getIdentifierInfo()->getName());
+    if (!named && !token.isOneOf(tok::lesslessless, tok::kw_throw, tok::kw_operator)) return;
+    if (token.is(tok::kw_operator)) {
+      operator_token_ = preprocessor_.getTokenCount();
+    } else if (operator_token_ + 1 != preprocessor_.getTokenCount() && log_.file_of(token.getLocation()) >= 0) {
+      log_.site_tokens.push_back({token.getLocation(), preprocessor_.getSpelling(token)});
+    }
+  }
+
+private:
+  /// `location` is the directive's name.
+  void open_conditional(SourceLocation location) {
+    const auto [file, offset] = sources_.getDecomposedLoc(location);
+    const size_t hash = sources_.getBufferData(file).rfind('#', offset);
+    last_opening_ = sources_.getComposedLoc(file, hash == StringRef::npos ? offset : hash);
+  }
+
+  std::string real_path_of(FileEntryRef file) const {
+    SmallString<256> real;
+    if (sources_.getFileManager().getVirtualFileSystem().getRealPath(file.getName(), real)) return file.getName().str();
+    return real.str().str();
+  }
+
+  int intern(FileEntryRef file, StringRef spelling) {
+    file_table& table = log_.table_;
+    const auto [entry, added] = table.index.try_emplace(real_path_of(file), static_cast<int>(table.files.size()));
+    if (added) {
+      // Not Clang's buffer, which is patched.
+      const auto buffer = llvm::MemoryBuffer::getFile(entry->first);
+      table.files.push_back({entry->first, spelling.str(), buffer ? (*buffer)->getBuffer().str() : "", !buffer});
+    }
+    return entry->second;
+  }
+
+  void enter_user_file(FileID id) {
+    const OptionalFileEntryRef entry = sources_.getFileEntryRefForID(id);
+    if (!entry || entry->getName().starts_with(virtual_root)) return;
+    const int index = intern(*entry, entry->getName());
+    const source_file& file = log_.table_.files[index];
+    const bool excluded = llvm::any_of(log_.excludes_, [&](const llvm::GlobPattern& pattern) {
+      // A pattern may match the whole path, or any tail of it.
+      StringRef tail = file.real_path;
+      while (!tail.empty() && !pattern.match(tail)) tail = tail.split('/').second;
+      return !tail.empty() || pattern.match(file.spelling);
+    });
+    log_.user_files_.try_emplace(id, preprocess_log::user_file{index, exempt_lines(file.contents), excluded});
+  }
+
+  bool is_beside(SourceLocation includer, StringRef name, FileEntryRef file) const {
+    const OptionalFileEntryRef from = sources_.getFileEntryRefForID(sources_.getFileID(includer));
+    if (!from || path::is_absolute(name)) return false;
+    SmallString<256> candidate = path::parent_path(from->getName());
+    path::append(candidate, name);
+    const OptionalFileEntryRef found = sources_.getFileManager().getOptionalFileRef(candidate);
+    return found && *found == file;
+  }
+
+  void note_include(SourceLocation at, CharSourceRange range, StringRef name, bool angled, unsigned next_suffix,
+                    FileEntryRef file, StringRef search_path, SrcMgr::CharacteristicKind kind) {
+    const int from = log_.file_of(at);
+    if (from < 0 && kind != SrcMgr::C_User) return;
+    const bool beside = !angled && !next_suffix && is_beside(at, name, file);
+    int to = -1;
+    if (kind == SrcMgr::C_User && !file.getName().starts_with(virtual_root)) {
+      // GCC's spelling: the includer's folder or the search path, as they were given, and then the name.
+      std::string folder = search_path.empty() || path::is_absolute(name) ? "" : search_path.rtrim('/').str() + "/";
+      if (beside && from >= 0) {
+        const std::string& includer = log_.table_.files[from].spelling;
+        folder = includer.substr(0, includer.rfind('/') + 1);
+      }
+      to = intern(file, folder + name.str());
+    }
+    if (from < 0) {
+      if (to >= 0) log_.table_.files[to].pinned = true;
+      return;
+    }
+    range = Lexer::getAsCharRange(range, sources_, preprocessor_.getLangOpts());
+    log_.table_.includes.insert({from, sources_.getFileOffset(range.getBegin()), sources_.getFileOffset(range.getEnd()),
+                                 to, real_path_of(file), beside || next_suffix, next_suffix});
+  }
+
+  void note_arguments(expansion& use, const MacroArgs& arguments) {
+    const MacroInfo& macro = *use.macro;
+    use.arguments.assign(macro.getNumParams(), "");
+    use.quoted.assign(macro.getNumParams(), "\"\"");
+    std::vector<bool> spelled(macro.getNumParams());
+    for (unsigned i = 0; i < macro.getNumTokens(); ++i) {
+      const int parameter = macro.getParameterNum(macro.getReplacementToken(i).getIdentifierInfo());
+      if (parameter >= 0 && preprocess_log::spelling_matters(macro, i)) spelled[parameter] = true;
+    }
+    for (unsigned i = 0; i < macro.getNumParams() && i < arguments.getNumMacroArguments(); ++i) {
+      std::string &text = use.arguments[i], quoted;
+      for (const Token* token = arguments.getUnexpArgument(i); token->isNot(tok::eof); ++token) {
+        const std::string spelling = preprocessor_.getSpelling(*token);
+        const bool gap = !text.empty() && (token->hasLeadingSpace() || token->isAtStartOfLine());
+        text += (gap ? " " : "") + spelling;
+        quoted += (gap ? " " : "") + (token->isLiteral() ? Lexer::Stringify(spelling) : spelling);
+        if (spelled[i]) mark_spelled(token->getLocation());
+      }
+      use.quoted[i] = '"' + quoted + '"';
+    }
+  }
+
+  /// Marks each parameter that the token at `location` came through.
+  void mark_spelled(SourceLocation location) {
+    while (location.isMacroID()) {
+      const SourceLocation outer = sources_.getImmediateExpansionRange(location).getBegin();
+      const bool is_argument = sources_.isMacroArgExpansion(location);
+      if (is_argument)
+        if (const auto [use, index] = log_.body_token_at(outer); use) use->spelled_tokens.insert(index);
+      location = is_argument ? sources_.getImmediateSpellingLoc(location) : outer;
+    }
+  }
+
+  void set_macro(StringRef name, MacroInfo* definition) {
+    IdentifierInfo* identifier = preprocessor_.getIdentifierInfo(name);
+    if (definition)
+      preprocessor_.appendDefMacroDirective(identifier, definition);
+    else if (preprocessor_.getMacroInfo(identifier))
+      preprocessor_.appendMacroDirective(
+          identifier, new (preprocessor_.getPreprocessorAllocator()) UndefMacroDirective(anywhere()));
+  }
+
+  SourceLocation anywhere() const { return sources_.getLocForStartOfFile(sources_.getMainFileID()); }
+
+  MacroInfo* number_macro(int value) {
+    MacroInfo* macro = preprocessor_.AllocateMacroInfo(anywhere());
+    Token token;
+    token.startToken();
+    token.setKind(tok::numeric_constant);
+    preprocessor_.CreateString(std::to_string(value), token);
+    macro->setTokens({token}, preprocessor_.getPreprocessorAllocator());
+    return macro;
+  }
+
+  /// The user's files must take the branches that nvcc takes, and libraries those that Clang can parse. Their templates
+  /// are parsed only if they are instantiated, which is most of the time that a parse can save.
+  void show_compiler(bool to_user) {
+    if (to_user == showing_to_user_ || log_.request_.language == dialect::opencl) return;
+    showing_to_user_ = to_user;
+    const_cast<LangOptions&>(preprocessor_.getLangOpts()).DelayedTemplateParsing = !to_user;
+    if (log_.request_.language != dialect::nvcc) return;
+    if (hidden_.empty()) {
+      hidden_ = {{"__NVCC__", number_macro(1)}, {"__CUDA__", nullptr}};
+      if (log_.request_.gcc_major) {
+        hidden_.emplace_back("__clang__", nullptr);
+        hidden_.emplace_back("__GNUC__", number_macro(log_.request_.gcc_major));
+        hidden_.emplace_back("__GNUC_MINOR__", number_macro(log_.request_.gcc_minor));
+      }
+    }
+    for (auto& [name, other] : hidden_)
+      set_macro(name, std::exchange(other, preprocessor_.getMacroInfo(preprocessor_.getIdentifierInfo(name))));
+  }
+
+  preprocess_log& log_;
+  Preprocessor& preprocessor_;
+  const SourceManager& sources_;
+  /// The first definition seen for a name at an offset of a file, and whether another has been seen since.
+  std::map<std::tuple<int, unsigned, const IdentifierInfo*>, std::pair<const MacroInfo*, std::shared_ptr<bool>>>
+      definitions_;
+  /// The definitions of the view that is not showing.
+  std::vector<std::pair<StringRef, MacroInfo*>> hidden_;
+  bool showing_to_user_ = false;
+  bool after_parallel_pragma_ = false;
+  SourceLocation last_opening_;
+  unsigned operator_token_ = 0;
+};
+
+preprocess_log::preprocess_log(const unit_request& request, file_table& table, pass_facts& facts)
+    : request_(request), table_(table), facts_(facts) {
+  for (const std::string& glob : request.options.excludes) {
+    // instrument() has rejected malformed globs.
+    excludes_.push_back(llvm::cantFail(llvm::GlobPattern::create(glob)));
+  }
+}
+
+void preprocess_log::attach(Preprocessor& preprocessor) {
+  sources_ = &preprocessor.getSourceManager();
+  auto callbacks = std::make_unique<log_callbacks>(*this, preprocessor);
+  preprocessor.setTokenWatcher([watcher = callbacks.get()](const Token& token) { watcher->watch(token); });
+  preprocessor.addPPCallbacks(std::move(callbacks));
+}
+
+const preprocess_log::user_file* preprocess_log::user_file_of(FileID file) const {
+  const auto found = user_files_.find(file);
+  return found == user_files_.end() ? nullptr : &found->second;
+}
+
+int preprocess_log::file_of(SourceLocation location) const {
+  if (location.isInvalid() || sources_->isLoadedSourceLocation(location)) return -1;
+  const user_file* file = user_file_of(sources_->getFileID(sources_->getExpansionLoc(location)));
+  return file ? file->index : -1;
+}
+
+position preprocess_log::position_of(SourceLocation location) const {
+  location = sources_->getFileLoc(location);
+  const PresumedLoc presumed = sources_->getPresumedLoc(location);
+  if (presumed.isInvalid()) return {};
+  const int file = file_of(location);
+  const bool renamed = file < 0 || sources_->getBufferName(location) != presumed.getFilename();
+  return {renamed ? presumed.getFilename() : table_.files[file].spelling, presumed.getLine(), presumed.getColumn()};
+}
+
+std::string preprocess_log::line_at(SourceLocation location) const {
+  location = sources_->getFileLoc(location);
+  const auto [id, offset] = sources_->getDecomposedLoc(location);
+  const int file = file_of(location);
+  const StringRef text = file < 0 ? sources_->getBufferData(id) : table_.files[file].contents;
+  return text.slice(text.rfind('\n', offset) + 1, text.find_first_of("\r\n", offset)).str();
+}
+
+bool preprocess_log::is_exempt(SourceLocation location) const {
+  const auto commented = [&](SourceLocation in_file) {
+    const user_file* file = user_file_of(sources_->getFileID(in_file));
+    return file && file->exempt.contains(sources_->getSpellingLineNumber(in_file));
+  };
+  const SourceLocation reported = sources_->getFileLoc(location);
+  const user_file* file = user_file_of(sources_->getFileID(reported));
+  return (file && file->excluded) || commented(reported) || commented(sources_->getSpellingLoc(location));
+}
+
+bool preprocess_log::is_standard(SourceLocation location) const {
+  if (location.isInvalid() || sources_->isLoadedSourceLocation(location)) return true;
+  if (file_of(location) >= 0) return false;
+  const StringRef name = sources_->getFilename(sources_->getExpansionLoc(location));
+  for (const StringRef folder : {StringRef(request_.cuda.include_dir), StringRef(request_.resource_dir),
+                                 StringRef(request_.include_dir), StringRef(virtual_root)})
+    if (!folder.empty() && name.starts_with(folder)) return true;
+  return name.empty() || name.contains("/include/c++/") || name.contains("/bits/") || name.contains("/cuda/std/") ||
+         name.contains("/cub/") || name.contains("/thrust/") || path::parent_path(name).ends_with("usr/include");
+}
+
+std::pair<expansion*, unsigned> preprocess_log::body_token_at(SourceLocation body_token) {
+  const auto found = expansions_.find(sources_->getImmediateExpansionRange(body_token).getBegin());
+  if (found == expansions_.end()) return {nullptr, 0};
+  const SourceLocation spelled = sources_->getImmediateSpellingLoc(body_token);
+  const ArrayRef<Token> body = found->second.macro->tokens();
+  const Token* token = llvm::partition_point(body, [&](const Token& other) { return other.getLocation() < spelled; });
+  if (token == body.end() || token->getLocation() != spelled) return {nullptr, 0};
+  return {&found->second, static_cast<unsigned>(token - body.begin())};
+}
+
+bool preprocess_log::spelling_matters(const MacroInfo& macro, unsigned index) {
+  const auto is = [&](unsigned i, tok::TokenKind kind) {
+    return i < macro.getNumTokens() && macro.getReplacementToken(i).is(kind);
+  };
+  // GNU's `, ## __VA_ARGS__` pastes nothing.
+  return is(index - 1, tok::hash) || is(index + 1, tok::hashhash) ||
+         (is(index - 1, tok::hashhash) && !is(index - 2, tok::comma));
+}
+
+} // namespace culprit::tool

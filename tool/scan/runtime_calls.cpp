@@ -1,0 +1,169 @@
+// Calls of the CUDA runtime that launch, that wait, or whose result is discarded; and whether the program handles them.
+#include "tool/scan/context.h"
+
+#include "culprit/detail/site.h"
+
+#include "clang/AST/ASTContext.h"
+#include "clang/AST/StmtCXX.h"
+
+namespace culprit::tool {
+
+using namespace clang;
+
+namespace {
+
+/// Without the suffixes that the toolkit's macros add.
+StringRef public_name(StringRef name) {
+  for (const StringRef suffix : {"_ptsz", "_ptds", "_v2", "_v3"}) name.consume_back(suffix);
+  return name;
+}
+
+bool reads_last_error(StringRef name) { return name == "cudaGetLastError" || name == "cudaPeekAtLastError"; }
+
+bool launches(StringRef name) {
+  return name.starts_with("cudaLaunchKernel") || name == "cudaLaunchCooperativeKernel" || name == "cudaGraphLaunch";
+}
+
+bool waits(StringRef name) {
+  if (name.contains("Async")) return false;
+  return name.ends_with("Synchronize") || name.ends_with("Query") || name.starts_with("cudaMemcpy") ||
+         name.starts_with("cudaFree") || name == "cudaDeviceReset";
+}
+
+bool releases(StringRef name) {
+  return name.starts_with("cudaFree") || name.contains("Destroy") || name.contains("Unregister") ||
+         name == "cudaIpcCloseMemHandle" || name.ends_with("Unload");
+}
+
+/// detail::result_discarded, detail::result_voided, or 0 for a result that is used.
+unsigned fate_of_result(const visit& at) {
+  const Stmt* value = &at.statement;
+  for (size_t i = at.path.size(); i-- > 0; value = at.path[i]) {
+    const Stmt* parent = at.path[i];
+    if (const auto* cast = dyn_cast<ExplicitCastExpr>(parent); cast && cast->getType()->isVoidType())
+      return detail::result_voided;
+    if (const auto* comma = dyn_cast<BinaryOperator>(parent); comma && comma->isCommaOp()) {
+      if (comma->getLHS() == value) return detail::result_discarded;
+      continue;
+    }
+    if (const auto* conditional = dyn_cast<ConditionalOperator>(parent); conditional && conditional->getCond() != value)
+      continue;
+    if (isa<ParenExpr, FullExpr>(parent)) continue;
+    if (const auto* block = dyn_cast<CompoundStmt>(parent)) {
+      if (i == 0 || !isa<StmtExpr>(at.path[i - 1]) || block->body_back() != value) return detail::result_discarded;
+      --i;
+      continue;
+    }
+    bool is_statement = isa<LabelStmt, AttributedStmt, DefaultStmt>(parent);
+    if (const auto* branch = dyn_cast<IfStmt>(parent)) is_statement = branch->getCond() != value;
+    if (const auto* loop = dyn_cast<ForStmt>(parent)) is_statement = loop->getCond() != value;
+    if (const auto* loop = dyn_cast<WhileStmt>(parent)) is_statement = loop->getBody() == value;
+    if (const auto* loop = dyn_cast<DoStmt>(parent)) is_statement = loop->getBody() == value;
+    if (const auto* loop = dyn_cast<CXXForRangeStmt>(parent)) is_statement = loop->getBody() == value;
+    if (const auto* label = dyn_cast<CaseStmt>(parent)) is_statement = label->getSubStmt() == value;
+    return is_statement ? static_cast<unsigned>(detail::result_discarded) : 0;
+  }
+  return 0;
+}
+
+bool statement_reads_last_error(scan_context& context, const Stmt* root) {
+  return any_in(root, [&](const Stmt& statement) {
+    if (const auto* call = dyn_cast<CallExpr>(&statement); call && reads_last_error(global_callee(*call).name))
+      return true;
+    return llvm::any_of(callees_of(statement), [&](const FunctionDecl* callee) {
+      // Thrust and CUB read the last error to clear it, not to handle it.
+      if (!callee->hasBody(callee) || context.log.is_standard(callee->getLocation())) return false;
+      return remembered(context.reads_last_error, *callee,
+                        [&] { return statement_reads_last_error(context, callee->getBody()); });
+    });
+  });
+}
+
+bool is_run_once(const Stmt& statement, const ASTContext& ast) {
+  const auto* loop = dyn_cast<DoStmt>(&statement);
+  bool repeats = true;
+  return loop && !loop->getCond()->isValueDependent() && loop->getCond()->EvaluateAsBooleanCondition(repeats, ast) &&
+         !repeats;
+}
+
+/// Calls `take` with what runs after `at`, in order, until it returns false or the order is no longer certain.
+void for_each_following(const visit& at, const ASTContext& ast, llvm::function_ref<bool(const Stmt&)> take) {
+  const Stmt* done = &at.statement;
+  bool breaking = false;
+  for (size_t i = at.path.size(); i-- > 0; done = at.path[i]) {
+    const Stmt* parent = at.path[i];
+    const bool is_loop = isa<ForStmt, WhileStmt, DoStmt, CXXForRangeStmt>(parent);
+    if (breaking) {
+      breaking = !is_loop && !isa<SwitchStmt>(parent);
+    } else if (const auto* comma = dyn_cast<BinaryOperator>(parent); comma && comma->isCommaOp()) {
+      if (comma->getLHS() == done && !take(*comma->getRHS())) return;
+    } else if (const auto* block = dyn_cast<CompoundStmt>(parent)) {
+      const auto* next = std::next(llvm::find(block->body(), done));
+      for (; next != block->body_end() && !breaking; ++next) {
+        breaking = isa<BreakStmt>(*next);
+        if (!breaking && !isa<NullStmt>(*next) && !take(**next)) return;
+      }
+    } else if (isa<ReturnStmt>(parent) || (is_loop && !is_run_once(*parent, ast))) {
+      return;
+    }
+  }
+}
+
+} // namespace
+
+bool is_handled_next(scan_context& context, const visit& at, SourceLocation mark) {
+  const SourceManager& sources = context.ast.getSourceManager();
+  const auto in_launching_macro = [&](SourceLocation location) {
+    return mark.isMacroID() && location.isMacroID() && sources.getExpansionLoc(location) == sources.getExpansionLoc(mark);
+  };
+  const auto is_unseen_call = [&](const Stmt& statement) {
+    const auto* call = dyn_cast<CallExpr>(&statement);
+    if (!call || isa<CUDAKernelCallExpr>(call) || call->isTypeDependent()) return false;
+    // Code that is merely passed to the macro, such as a lambda with a launch in it, is not the macro's doing.
+    if (context.macro_name_of(call->getRParenLoc()) == sources.getSpellingLoc(call->getRParenLoc())) return false;
+    const FunctionDecl* callee = call->getDirectCallee();
+    return !callee || (!callee->hasBody() && !context.log.is_standard(callee->getLocation()));
+  };
+  bool handled = false, is_first = true;
+  for_each_following(at, context.ast, [&](const Stmt& next) {
+    const bool in_macro = in_launching_macro(next.getBeginLoc());
+    if (is_first) handled = statement_reads_last_error(context, &next);
+    handled = handled || (in_macro && any_in(&next, is_unseen_call));
+    is_first = false;
+    return in_macro && !handled;
+  });
+  return handled;
+}
+
+void find_runtime_call(scan_context& context, const visit& at) {
+  const auto* call = dyn_cast<CallExpr>(&at.statement);
+  if (!call || isa<CUDAKernelCallExpr>(call)) return;
+  const callee_name callee = global_callee(*call);
+  if (!callee.name.starts_with("cuda")) return;
+  context.accounted.insert(callee.location);
+  const FunctionDecl* function = call->getDirectCallee();
+  // A dependent call is seen in its instantiations.
+  if (!function || !context.log.is_standard(function->getFirstDecl()->getLocation())) return;
+  if (name_of(function->getReturnType()->getAsEnumDecl()) != "cudaError") return;
+
+  const StringRef name = public_name(callee.name);
+  unsigned flags = fate_of_result(at);
+  // The shims must know that a read of the last error which is thrown away has told the program nothing.
+  if (reads_last_error(name) && flags) flags = detail::result_voided | detail::call_waits;
+  if (name == "cudaGetDeviceCount") return;
+  if (waits(name)) flags |= detail::call_waits;
+  // A failed index check says where its allocation was made.
+  const bool allocates = context.request.options.bounds && (name.starts_with("cudaMalloc") || name == "cudaHostAlloc");
+  if (!launches(name) && !allocates && !(flags & (detail::call_waits | detail::result_discarded))) return;
+  if (releases(name)) flags |= detail::call_releases;
+  if (flags & detail::result_discarded && is_handled_next(context, at, callee.location)) flags |= detail::handled_next;
+
+  const SourceRange range = call->getSourceRange();
+  const site_form form = launches(name) ? site_form::launch_call : site_form::runtime_call;
+  if (site_fact* site = context.site_at(form, {callee.location, range, range}, at)) {
+    site->text = name;
+    site->flags |= flags;
+  }
+}
+
+} // namespace culprit::tool

@@ -1,0 +1,181 @@
+#include "tool/scan/syntax.h"
+
+#include "clang/AST/Attr.h"
+#include "clang/AST/StmtCXX.h"
+
+namespace culprit::tool {
+
+using namespace clang;
+
+namespace {
+
+void walk_from(const Stmt* statement, SmallVectorImpl<const Stmt*>& path,
+               llvm::function_ref<void(const Stmt&, statement_path)> visit) {
+  if (!statement || isa<UnaryExprOrTypeTraitExpr, CXXNoexceptExpr>(statement)) return;
+  visit(*statement, path);
+  path.push_back(statement);
+  if (const auto* lambda = dyn_cast<LambdaExpr>(statement)) {
+    for (const Expr* capture : lambda->capture_inits()) walk_from(capture, path, visit);
+  } else if (const auto* argument = dyn_cast<CXXDefaultArgExpr>(statement)) {
+    walk_from(argument->getExpr(), path, visit);
+  } else if (const auto* initializer = dyn_cast<CXXDefaultInitExpr>(statement)) {
+    walk_from(initializer->getExpr(), path, visit);
+  } else if (const auto* block = dyn_cast<BlockExpr>(statement)) {
+    walk_from(block->getBody(), path, visit);
+  } else if (const auto* shortened = dyn_cast<BinaryConditionalOperator>(statement)) {
+    walk_from(shortened->getCommon(), path, visit);
+    walk_from(shortened->getFalseExpr(), path, visit);
+  } else {
+    for (const Stmt* child : statement->children()) walk_from(child, path, visit);
+  }
+  path.pop_back();
+}
+
+const CXXDestructorDecl* destructor_of(QualType type) {
+  const CXXRecordDecl* record = type.isNull() ? nullptr : type->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
+  return record && record->hasDefinition() && !record->hasTrivialDestructor() ? record->getDestructor() : nullptr;
+}
+
+template <class Attribute> bool is_marked(const FunctionDecl& function) {
+  return llvm::any_of(function.specific_attrs<Attribute>(), [](const Attribute* mark) { return !mark->isImplicit(); });
+}
+
+const FunctionDecl* function_around(const FunctionDecl& lambda) {
+  return dyn_cast_or_null<FunctionDecl>(lambda.getParent()->getParent());
+}
+
+bool is_lambda(const FunctionDecl& function) {
+  const auto* method = dyn_cast<CXXMethodDecl>(&function);
+  return method && method->getParent()->isLambda();
+}
+
+} // namespace
+
+void walk(const Stmt* root, llvm::function_ref<void(const Stmt&, statement_path)> visit) {
+  SmallVector<const Stmt*, 32> path;
+  walk_from(root, path, visit);
+}
+
+bool any_in(const Stmt* root, llvm::function_ref<bool(const Stmt&)> test) {
+  bool found = false;
+  walk(root, [&](const Stmt& statement, statement_path) { found = found || test(statement); });
+  return found;
+}
+
+SmallVector<const Stmt*> code_of(const FunctionDecl& function) {
+  SmallVector<const Stmt*> code;
+  const FunctionDecl* definition = nullptr;
+  const Stmt* body = function.getBody(definition);
+  if (const auto* constructor = dyn_cast_or_null<CXXConstructorDecl>(definition))
+    for (const CXXCtorInitializer* initializer : constructor->inits()) code.push_back(initializer->getInit());
+  if (body) code.push_back(body);
+  return code;
+}
+
+SmallVector<const FunctionDecl*, 2> callees_of(const Stmt& statement) {
+  SmallVector<const FunctionDecl*, 2> callees;
+  const auto add = [&](const FunctionDecl* callee) {
+    if (callee) callees.push_back(callee);
+  };
+  if (const auto* call = dyn_cast<CallExpr>(&statement)) {
+    add(call->getDirectCallee());
+  } else if (const auto* construction = dyn_cast<CXXConstructExpr>(&statement)) {
+    add(construction->getConstructor());
+    add(destructor_of(construction->getType()));
+  } else if (const auto* inherited = dyn_cast<CXXInheritedCtorInitExpr>(&statement)) {
+    add(inherited->getConstructor());
+  } else if (const auto* temporary = dyn_cast<CXXBindTemporaryExpr>(&statement)) {
+    add(temporary->getTemporary()->getDestructor());
+  } else if (const auto* allocation = dyn_cast<CXXNewExpr>(&statement)) {
+    add(allocation->getOperatorNew());
+  } else if (const auto* deletion = dyn_cast<CXXDeleteExpr>(&statement)) {
+    add(deletion->getOperatorDelete());
+    if (!deletion->isTypeDependent()) add(destructor_of(deletion->getDestroyedType()));
+  } else if (const auto* declarations = dyn_cast<DeclStmt>(&statement)) {
+    for (const Decl* declaration : declarations->decls())
+      if (const auto* variable = dyn_cast<VarDecl>(declaration)) add(destructor_of(variable->getType()));
+  } else if (const auto* broken = dyn_cast<RecoveryExpr>(&statement); broken && !broken->subExpressions().empty()) {
+    const Expr* callee = broken->subExpressions().front();
+    if (const auto* candidates = dyn_cast<OverloadExpr>(callee))
+      for (const NamedDecl* candidate : candidates->decls()) add(candidate->getAsFunction());
+    else
+      add(dyn_cast_or_null<FunctionDecl>(callee->getReferencedDeclOfCallee()));
+  }
+  return callees;
+}
+
+StringRef name_of(const NamedDecl* declaration) {
+  return declaration && declaration->getIdentifier() ? declaration->getName() : StringRef();
+}
+
+callee_name global_callee(const CallExpr& call) {
+  const auto is_global = [](const Decl* declaration) {
+    return declaration->getAsFunction() && declaration->getDeclContext()->getRedeclContext()->isTranslationUnit();
+  };
+  const Expr* callee = call.getCallee()->IgnoreParenImpCasts();
+  if (const auto* named = dyn_cast<DeclRefExpr>(callee); named && is_global(named->getDecl()))
+    return {name_of(named->getDecl()), named->getLocation()};
+  const auto* unresolved = dyn_cast<UnresolvedLookupExpr>(callee);
+  if (unresolved && unresolved->getName().isIdentifier() && llvm::all_of(unresolved->decls(), is_global))
+    return {unresolved->getName().getAsIdentifierInfo()->getName(), unresolved->getNameLoc()};
+  return {};
+}
+
+std::string display_name(const FunctionDecl* function) {
+  if (!function) return "";
+  if (is_lambda(*function)) {
+    const FunctionDecl* outer = function_around(*function);
+    return outer ? "lambda in " + display_name(outer) : "lambda";
+  }
+  std::string name = isa<CXXConstructorDecl, CXXDestructorDecl>(function)
+                         ? StringRef(function->getNameAsString()).split('<').first.str()
+                         : function->getNameAsString();
+  for (const DeclContext* scope = function->getDeclContext(); scope; scope = scope->getParent()) {
+    const StringRef outer = name_of(dyn_cast<NamedDecl>(scope));
+    if (!outer.empty() && !scope->isInlineNamespace()) name.insert(0, outer.str() + "::");
+  }
+  return name;
+}
+
+execution_sides sides_of(const FunctionDecl* function) {
+  if (!function) return {};
+  if (function->getLangOpts().OpenCL || function->hasAttr<CUDAGlobalAttr>()) return {false, true, false};
+  const FunctionDecl* latest = function->getMostRecentDecl();
+  if (is_marked<CUDADeviceAttr>(*latest)) return {is_marked<CUDAHostAttr>(*latest), true, false};
+  if (is_lambda(*function) && !is_marked<CUDAHostAttr>(*latest)) {
+    execution_sides sides = sides_of(function_around(*function));
+    sides.perhaps_device = !sides.device;
+    return sides;
+  }
+  return {true, false, function->isConstexpr() || function->isDefaulted() || function->isImplicit()};
+}
+
+const VarDecl* root_variable(const Expr* expression) {
+  while (expression) {
+    expression = expression->IgnoreParenCasts();
+    if (const auto* named = dyn_cast<DeclRefExpr>(expression)) return dyn_cast<VarDecl>(named->getDecl());
+    if (const auto* member = dyn_cast<MemberExpr>(expression))
+      expression = member->getBase();
+    else if (const auto* element = dyn_cast<ArraySubscriptExpr>(expression))
+      expression = element->getBase();
+    else if (const auto* unary = dyn_cast<UnaryOperator>(expression))
+      expression = unary->getSubExpr();
+    else if (const auto* sum = dyn_cast<BinaryOperator>(expression); sum && sum->isAdditiveOp())
+      expression = sum->getRHS()->getType()->isPointerType() ? sum->getRHS() : sum->getLHS();
+    else
+      return nullptr;
+  }
+  return nullptr;
+}
+
+const StringLiteral* as_string_literal(const Expr* expression) {
+  const auto* literal = dyn_cast<StringLiteral>(expression->IgnoreParenCasts());
+  return literal && literal->getCharByteWidth() == 1 ? literal : nullptr;
+}
+
+std::string assembly_text(const Stmt& statement) {
+  const auto* assembly = dyn_cast<GCCAsmStmt>(&statement);
+  return assembly && isa<StringLiteral>(assembly->getAsmStringExpr()) ? assembly->getAsmString() : "";
+}
+
+} // namespace culprit::tool

@@ -1,0 +1,55 @@
+// Questions about the AST that several finders ask.
+#pragma once
+
+#include "clang/AST/ExprCXX.h"
+
+namespace culprit::tool {
+
+/// A statement, and those that enclose it in its function, outermost first.
+using statement_path = llvm::ArrayRef<const clang::Stmt*>;
+
+/// Visits what is evaluated when `root` runs, parents first. The body of a lambda is another function's.
+void walk(const clang::Stmt* root, llvm::function_ref<void(const clang::Stmt&, statement_path)> visit);
+
+/// Whether `test` holds for anything that walk() visits.
+bool any_in(const clang::Stmt* root, llvm::function_ref<bool(const clang::Stmt&)> test);
+
+/// The parts of a function that run: its member initializers and its body.
+llvm::SmallVector<const clang::Stmt*> code_of(const clang::FunctionDecl& function);
+
+/// The functions that `statement` itself calls, implicit constructors and destructors included. Where Clang could not
+/// resolve a call, every candidate.
+llvm::SmallVector<const clang::FunctionDecl*, 2> callees_of(const clang::Stmt& statement);
+
+/// Empty for an operator, a constructor and the like.
+llvm::StringRef name_of(const clang::NamedDecl* declaration);
+
+/// The token that names a called function of the global namespace, also where the call is still dependent.
+struct callee_name {
+  llvm::StringRef name;
+  clang::SourceLocation location;
+};
+callee_name global_callee(const clang::CallExpr& call);
+
+/// For reports: qualified, without template arguments.
+std::string display_name(const clang::FunctionDecl* function);
+
+struct execution_sides {
+  bool host = true;
+  /// It is marked for the device.
+  bool device = false;
+  /// It is constexpr, so a kernel may call it though it is not marked.
+  bool perhaps_device = false;
+};
+/// Null stands for an initializer at namespace scope.
+execution_sides sides_of(const clang::FunctionDecl* function);
+
+/// The variable that an lvalue or a pointer expression is rooted in, or null.
+const clang::VarDecl* root_variable(const clang::Expr* expression);
+
+const clang::StringLiteral* as_string_literal(const clang::Expr* expression);
+
+/// The template of an asm statement.
+std::string assembly_text(const clang::Stmt& statement);
+
+} // namespace culprit::tool

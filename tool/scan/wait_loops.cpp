@@ -1,0 +1,249 @@
+// Tells a loop that waits for another thread from one that merely touches shared data.
+//
+// A *poll* reads, at the same address on every turn, a value that another thread may change. A loop waits if its exit
+// depends on a poll. So a compare-and-swap that retries with the value it saw, a work queue, and a probe through a table
+// are not waits: each ends whatever the other threads do.
+#include "tool/scan/context.h"
+
+#include "clang/AST/ASTContext.h"
+#include "clang/AST/Attr.h"
+#include "clang/AST/StmtCXX.h"
+#include "llvm/ADT/SmallPtrSet.h"
+
+namespace culprit::tool {
+
+using namespace clang;
+
+namespace {
+
+using variable_set = llvm::SmallPtrSet<const VarDecl*, 8>;
+
+/// The variable that an assignment to `target` changes. A store through a pointer changes none.
+const VarDecl* assigned_variable(const Expr* target) {
+  const VarDecl* root = root_variable(target);
+  return root && (!root->getType()->isPointerType() || isa<DeclRefExpr>(target->IgnoreParenImpCasts())) ? root : nullptr;
+}
+
+/// Calls `take` with each variable that `statement` itself may set.
+void for_each_assigned(const Stmt& statement, llvm::function_ref<void(const VarDecl*)> take) {
+  const auto assign = [&](const Expr* target) {
+    if (const VarDecl* variable = assigned_variable(target)) take(variable);
+  };
+  if (const auto* binary = dyn_cast<BinaryOperator>(&statement); binary && binary->isAssignmentOp()) {
+    assign(binary->getLHS());
+  } else if (const auto* unary = dyn_cast<UnaryOperator>(&statement); unary && unary->isIncrementDecrementOp()) {
+    assign(unary->getSubExpr());
+  } else if (const auto* assembly = dyn_cast<GCCAsmStmt>(&statement)) {
+    for (unsigned i = 0; i < assembly->getNumOutputs(); ++i) assign(assembly->getOutputExpr(i));
+  } else if (const auto* call = dyn_cast<CallExpr>(&statement)) {
+    for (const Expr* argument : call->arguments()) {
+      const auto* address = dyn_cast<UnaryOperator>(argument->IgnoreParenCasts());
+      if (address && address->getOpcode() == UO_AddrOf) argument = address->getSubExpr();
+      const VarDecl* variable = argument->isLValue() ? assigned_variable(argument) : nullptr;
+      if (variable && !argument->getType().isConstQualified() && !variable->getType()->isReferenceType() &&
+          (variable->hasLocalStorage() || isa<CXXOperatorCallExpr>(call)))
+        take(variable);
+    }
+  }
+}
+
+bool mentions(const Stmt* root, const variable_set& variables, const VarDecl* except = nullptr) {
+  return !variables.empty() && any_in(root, [&](const Stmt& statement) {
+    const auto* named = dyn_cast<DeclRefExpr>(&statement);
+    const auto* variable = named ? dyn_cast<VarDecl>(named->getDecl()) : nullptr;
+    return variable && variable != except && variables.contains(variable);
+  });
+}
+
+/// Grows `variables` by those that `statement` declares from an initializer for which `test` holds.
+bool add_declared(const Stmt& statement, variable_set& variables, llvm::function_ref<bool(const Expr*)> test) {
+  bool grew = false;
+  if (const auto* declarations = dyn_cast<DeclStmt>(&statement))
+    for (const Decl* declaration : declarations->decls())
+      if (const auto* variable = dyn_cast<VarDecl>(declaration); variable && variable->getInit())
+        if (!variables.contains(variable) && test(variable->getInit())) grew = variables.insert(variable).second;
+  return grew;
+}
+
+bool function_polls(scan_context& context, const FunctionDecl& function);
+
+/// The reads of a loop, or of a function that a loop may call.
+class poll_finder {
+public:
+  poll_finder(scan_context& context, const Stmt& code) : context_(context) {
+    walk(&code, [&](const Stmt& statement, statement_path) {
+      for_each_assigned(statement, [&](const VarDecl* variable) { changing_.insert(variable); });
+      const auto* store = dyn_cast<BinaryOperator>(&statement);
+      if (store && store->getOpcode() == BO_Assign && is_constant(*store->getRHS()))
+        reset_.insert(assigned_variable(store->getLHS()));
+    });
+    walk(&code, [&](const Stmt& statement, statement_path) {
+      add_declared(statement, reset_, [&](const Expr* value) { return is_constant(*value) && !isa<CompoundStmt>(code); });
+      add_declared(statement, changing_, [&](const Expr* value) {
+        return mentions(value, changing_) || any_in(value, [&](const Stmt& part) { return is_poll(part); });
+      });
+    });
+  }
+
+  bool changes_anything_in(const Stmt* root) const { return mentions(root, changing_); }
+
+  bool is_poll(const Stmt& statement) const {
+    if (const auto* load = dyn_cast<ImplicitCastExpr>(&statement); load && load->getCastKind() == CK_LValueToRValue) {
+      const Expr* source = load->getSubExpr();
+      const VarDecl* root = root_variable(source);
+      // One thread commonly sets such a variable for all, between barriers.
+      const bool is_shared = root && root->hasAttr<CUDASharedAttr>() && changing_.contains(root);
+      const bool is_own = root && root->hasLocalStorage() && !is_shared && !root->getType()->isPointerType() &&
+                          !root->getType()->isReferenceType() && isa<DeclRefExpr>(source->IgnoreParens());
+      return ((source->getType().isVolatileQualified() && !is_own) || is_shared) && is_fixed(source);
+    }
+    if (isa<GCCAsmStmt>(statement)) {
+      const std::string text = assembly_text(statement);
+      return llvm::any_of(std::initializer_list<StringRef>{"ld.volatile", "ld.acquire", "ld.relaxed", "ld.cg", "ld.cv",
+                                                           "ld.global.cg", "ld.global.cv", "ld.global.acquire",
+                                                           "ld.global.relaxed", "ld.mmio", "atom."},
+                          [&](StringRef instruction) { return StringRef(text).contains(instruction); });
+    }
+    const auto* call = dyn_cast<CallExpr>(&statement);
+    const FunctionDecl* callee = call ? call->getDirectCallee() : nullptr;
+    if (!callee) return false;
+    if (const std::optional<bool> polls = primitive_polls(*call, *callee)) return *polls;
+    const auto steps = [&](const Expr* argument) { return !argument->isLValue() && steps_with_loop(argument); };
+    return llvm::none_of(call->arguments(), steps) && function_polls(context_, *callee);
+  }
+
+  /// A compare-and-swap that expects what the last turn saw.
+  bool is_retry(const Stmt& statement) const {
+    const auto* call = dyn_cast<CallExpr>(&statement);
+    const StringRef name = name_of(call ? call->getDirectCallee() : nullptr);
+    if (!name.starts_with("atomicCAS") && !name.contains("compare_exchange")) return false;
+    const unsigned expected = isa<CXXMemberCallExpr>(call) ? 0 : 1;
+    return expected < call->getNumArgs() && mentions(call->getArg(expected), changing_) &&
+           !reset_.contains(root_variable(call->getArg(expected)));
+  }
+
+private:
+  bool is_constant(const Expr& value) const { return !value.isValueDependent() && value.isEvaluatable(context_.ast); }
+
+  bool is_fixed(const Expr* address) const {
+    const VarDecl* root = root_variable(address);
+    return !mentions(address, changing_, root && !root->getType()->isPointerType() ? root : nullptr);
+  }
+
+  bool steps_with_loop(const Expr* argument) const {
+    if (argument->getType()->isPointerType()) return !is_fixed(argument);
+    return argument->getType()->isIntegerType() && mentions(argument, changing_);
+  }
+
+  /// Nothing if `callee` is not one of the toolkit's atomic operations.
+  std::optional<bool> primitive_polls(const CallExpr& call, const FunctionDecl& callee) const {
+    if (!context_.log.is_standard(callee.getLocation())) return std::nullopt;
+    const StringRef name = name_of(&callee);
+    const auto* method = dyn_cast<CXXMethodDecl>(&callee);
+    const bool is_member = method && name_of(method->getParent()).contains("atomic");
+    if (!is_member && !name.starts_with("atomic") && !name.starts_with("__nv_atomic_") && name != "__ldcg" &&
+        name != "__ldcv")
+      return std::nullopt;
+    if (isa<CXXOperatorCallExpr>(call) || name.contains("store") || is_retry(call)) return false;
+    const auto* member_call = dyn_cast<CXXMemberCallExpr>(&call);
+    const Expr* address = member_call ? member_call->getImplicitObjectArgument()
+                          : call.getNumArgs() ? call.getArg(0)
+                                              : nullptr;
+    if (!address || !is_fixed(address)) return false;
+    const bool counts = name.contains_insensitive("add") || name.contains_insensitive("sub") ||
+                        name.starts_with("atomicInc") || name.starts_with("atomicDec");
+    const unsigned amount = member_call ? 0 : 1;
+    if (!counts || amount >= call.getNumArgs()) return true;
+    bool is_nonzero = true;
+    return !call.getArg(amount)->isValueDependent() &&
+           call.getArg(amount)->EvaluateAsBooleanCondition(is_nonzero, context_.ast) && !is_nonzero;
+  }
+
+  scan_context& context_;
+  /// What differs from one turn to the next; and what is set to a constant on each.
+  variable_set changing_, reset_;
+};
+
+bool function_polls(scan_context& context, const FunctionDecl& function) {
+  const Stmt* body = function.getBody();
+  if (!body) return false;
+  return remembered(context.polls, function, [&] {
+    const poll_finder finder(context, *body);
+    const auto polls = [&](const Stmt& statement) {
+      // A function's own shared scratch space is not what its caller waits for.
+      const auto* load = dyn_cast<ImplicitCastExpr>(&statement);
+      return (!load || load->getSubExpr()->getType().isVolatileQualified()) && finder.is_poll(statement);
+    };
+    return !any_in(body, [&](const Stmt& statement) { return finder.is_retry(statement); }) && any_in(body, polls);
+  });
+}
+
+const Expr* condition_of(const Stmt& statement) {
+  if (const auto* loop = dyn_cast<ForStmt>(&statement)) return loop->getCond();
+  if (const auto* loop = dyn_cast<WhileStmt>(&statement)) return loop->getCond();
+  if (const auto* loop = dyn_cast<DoStmt>(&statement)) return loop->getCond();
+  if (const auto* branch = dyn_cast<IfStmt>(&statement)) return branch->getCond();
+  if (const auto* choice = dyn_cast<SwitchStmt>(&statement)) return choice->getCond();
+  return nullptr;
+}
+
+/// `while (*flag == 0) __threadfence();`: nothing of its own can change the condition.
+bool spins_on_plain_memory(const Stmt& loop, const poll_finder& finder) {
+  const Expr* condition = condition_of(loop);
+  const auto reads_memory = [](const Stmt& part) {
+    const auto* unary = dyn_cast<UnaryOperator>(&part);
+    const auto* named = dyn_cast<DeclRefExpr>(&part);
+    const auto* variable = named ? dyn_cast<VarDecl>(named->getDecl()) : nullptr;
+    const auto* member = dyn_cast<MemberExpr>(&part);
+    return isa<ArraySubscriptExpr>(part) || (unary && unary->getOpcode() == UO_Deref) || (member && member->isArrow()) ||
+           (variable && variable->hasGlobalStorage() && !variable->getType().isConstQualified());
+  };
+  const auto acts = [](const Stmt& part) {
+    const auto* call = dyn_cast<CallExpr>(&part);
+    const StringRef name = call ? global_callee(*call).name : "";
+    const auto* binary = dyn_cast<BinaryOperator>(&part);
+    const auto* unary = dyn_cast<UnaryOperator>(&part);
+    return (call && !name.starts_with("__threadfence") && !name.starts_with("__sync") && name != "__nanosleep") ||
+           (binary && binary->isAssignmentOp()) || (unary && unary->isIncrementDecrementOp()) ||
+           isa<BreakStmt, ReturnStmt, GotoStmt>(part);
+  };
+  return condition && any_in(condition, reads_memory) && !finder.changes_anything_in(condition) && !any_in(&loop, acts);
+}
+
+} // namespace
+
+bool is_wait_loop(scan_context& context, const Stmt& loop) {
+  const poll_finder finder(context, loop);
+  if (spins_on_plain_memory(loop, finder)) return true;
+  const auto is_poll = [&](const Stmt& statement) { return finder.is_poll(statement); };
+  if (!any_in(&loop, is_poll)) return false;
+
+  variable_set polled;
+  const auto depends = [&](const Stmt* root) {
+    return (any_in(root, is_poll) || mentions(root, polled)) &&
+           !any_in(root, [&](const Stmt& statement) { return finder.is_retry(statement); });
+  };
+  const auto is_controlled = [&](statement_path path) {
+    return llvm::any_of(path, [&](const Stmt* outer) { return depends(condition_of(*outer)); });
+  };
+  for (bool grew = true; std::exchange(grew, false);) {
+    walk(&loop, [&](const Stmt& statement, statement_path path) {
+      grew |= add_declared(statement, polled, depends);
+      for_each_assigned(statement, [&](const VarDecl* variable) {
+        if (!polled.contains(variable) && (depends(&statement) || is_controlled(path)))
+          grew = polled.insert(variable).second;
+      });
+    });
+  }
+
+  bool waits = depends(condition_of(loop));
+  walk(&loop, [&](const Stmt& statement, statement_path path) {
+    const bool breaks_inner = isa<BreakStmt>(statement) && llvm::any_of(path.drop_front(), [](const Stmt* outer) {
+                                return isa<ForStmt, WhileStmt, DoStmt, SwitchStmt, CXXForRangeStmt>(outer);
+                              });
+    if (isa<BreakStmt, ReturnStmt, GotoStmt>(statement) && !breaks_inner) waits = waits || is_controlled(path);
+  });
+  return waits;
+}
+
+} // namespace culprit::tool
