@@ -1,8 +1,8 @@
 // culprit's library, for .cu and .cpp files. docs/library.md is the reference.
 #pragma once
 
-#include "macros.h"
 #include "error.h"
+#include "macros.h"
 #include "result.h"
 
 #include <cstddef>
@@ -78,9 +78,11 @@ void check_block_size(dim3 block, source_location where = source_location::curre
 void check_memory(std::size_t bytes, source_location where = source_location::current());
 
 /// Raises invalid_argument unless the pointer is to device or managed memory. `name` is for the message.
-void assert_on_gpu(const void* pointer, const std::string& name = "", source_location where = source_location::current());
+void assert_on_gpu(const void* pointer, const std::string& name = "",
+                   source_location where = source_location::current());
 /// Raises invalid_argument unless the pointer is to memory that the host can use.
-void assert_on_cpu(const void* pointer, const std::string& name = "", source_location where = source_location::current());
+void assert_on_cpu(const void* pointer, const std::string& name = "",
+                   source_location where = source_location::current());
 
 /// Raises invalid_argument unless `condition` holds.
 template <class Condition>

@@ -54,7 +54,8 @@ struct device_allocations {
   }
 
   bool is_draining(u64 base, u64 size) const {
-    return std::ranges::any_of(draining, [&](const draining_block& old) { return old.base <= base + size && base <= old.base + old.size; });
+    return std::ranges::any_of(
+        draining, [&](const draining_block& old) { return old.base <= base + size && base <= old.base + old.size; });
   }
 
   void release_oldest() {
@@ -85,7 +86,9 @@ struct allocation_table {
 
 allocation_table& table() { return shared<allocation_table, shared_slot::allocations>(); }
 
-span span_of(u64 base, const allocation& block) { return {base, block.size | (block.is_freed ? detail::span_freed : 0)}; }
+span span_of(u64 base, const allocation& block) {
+  return {base, block.size | (block.is_freed ? detail::span_freed : 0)};
+}
 
 /// Queues the page's leaf if it needs one, and returns its span in the directory.
 span build_page(device& target, device_allocations& tracked, u64 page) {
@@ -103,7 +106,8 @@ span build_page(device& target, device_allocations& tracked, u64 page) {
     if (tracked.free_leaves.empty() &&
         __real_cudaMalloc(reinterpret_cast<void**>(&chunk), leaves_in_chunk * detail::granule_count * sizeof(span)))
       return {};
-    for (size_t i = 0; chunk && i < leaves_in_chunk; ++i) tracked.free_leaves.push_back(chunk + i * detail::granule_count);
+    for (size_t i = 0; chunk && i < leaves_in_chunk; ++i)
+      tracked.free_leaves.push_back(chunk + i * detail::granule_count);
     tracked.leaf_of_page[page] = tracked.free_leaves.back();
     tracked.free_leaves.pop_back();
   }
@@ -164,7 +168,8 @@ cudaError_t free_or_hold(void* pointer) {
     consume_last_error();
     return this_thread().owed_error = cudaErrorInvalidValue;
   }
-  const bool is_held = found && before->second.kind == allocation_kind::device && before->second.size <= max_held_bytes / 2;
+  const bool is_held =
+      found && before->second.kind == allocation_kind::device && before->second.size <= max_held_bytes / 2;
   if (found && !is_held && before->second.kind != allocation_kind::pinned) found->erase(before);
   lock.unlock();
   if (!is_held) return __real_cudaFree(pointer);
@@ -196,7 +201,8 @@ void untrack_on_stream(const void* pointer, cudaStream_t stream) {
   const quiet_calls quiet;
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
   cudaEvent_t drained = nullptr;
-  if (!cudaStreamIsCapturing(stream, &capture) && !capture && !cudaEventCreateWithFlags(&drained, cudaEventDisableTiming)) {
+  if (!cudaStreamIsCapturing(stream, &capture) && !capture &&
+      !cudaEventCreateWithFlags(&drained, cudaEventDisableTiming)) {
     __real_cudaEventRecord(drained, stream);
     tracked->draining.push_back({entry->first, entry->second.size, drained});
   }

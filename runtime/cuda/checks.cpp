@@ -37,7 +37,8 @@ cudaError_t wait_for_launch(const launch& made) {
     const auto waited = steady::now() - start;
     if (waited < 20us) continue;
     // Each of many launches behind a kernel that waits for the host would otherwise take the whole time.
-    if (!limit) limit.emplace(options().wait * std::pow(0.25, std::max(1U, count_timeouts(made.stream_key, false)) - 1));
+    if (!limit)
+      limit.emplace(options().wait * std::pow(0.25, std::max(1U, count_timeouts(made.stream_key, false)) - 1));
     if (waited >= *limit) {
       count_timeouts(made.stream_key, true);
       break;
@@ -66,7 +67,8 @@ cudaError_t check_launch(thread_state& thread, u64 site_id, const void* return_a
   if (note.is_captured) set_captured_site(note.made.number, site_id);
 
   cudaError_t status = note.status;
-  if (status == cudaSuccess && !note.is_captured && options().check.load(std::memory_order_relaxed) == check_mode::sync) {
+  if (status == cudaSuccess && !note.is_captured &&
+      options().check.load(std::memory_order_relaxed) == check_mode::sync) {
     thread.is_waiting.store(true, std::memory_order_relaxed);
     const wait_scope scope{wait_scope::extent::stream, note.made.stream_key, take_epoch()};
     const cudaError_t waited = wait_for_launch(note.made);

@@ -39,8 +39,8 @@ void context_ender::load() {
 
 bool context_ender::launch(cudaStream_t stream) const {
   auto* const launch_kernel = function_ ? driver_function<decltype(cuLaunchKernel)>("cuLaunchKernel") : nullptr;
-  return launch_kernel &&
-         launch_kernel(static_cast<CUfunction>(function_), 1, 1, 1, 1, 1, 1, 0, stream, nullptr, nullptr) == CUDA_SUCCESS;
+  return launch_kernel && launch_kernel(static_cast<CUfunction>(function_), 1, 1, 1, 1, 1, 1, 0, stream, nullptr,
+                                        nullptr) == CUDA_SUCCESS;
 }
 
 } // namespace culprit::runtime

@@ -33,14 +33,16 @@ transfer_direction direction_of(const transfer& copy) {
 
 /// Under --bounds an allocation is padded or held after its free, so cudart would no longer refuse these.
 cudaError_t refuse_if_outside(const void* first, const void* second, size_t bytes) {
-  if (!any_unit_checks_bounds() || (fits_allocation(first, bytes) && fits_allocation(second, bytes))) return cudaSuccess;
+  if (!any_unit_checks_bounds() || (fits_allocation(first, bytes) && fits_allocation(second, bytes)))
+    return cudaSuccess;
   consume_last_error();
   return this_thread().owed_error = cudaErrorInvalidValue;
 }
 
 template <class Copy> cudaError_t noted(const transfer& copy, Copy copy_for_real) {
   if (options().trace_transfers || options().log == log_level::trace)
-    log(log_level::errors, copy.function + std::string(": ") + bytes_text(copy.bytes) + direction_text(direction_of(copy)));
+    log(log_level::errors,
+        copy.function + std::string(": ") + bytes_text(copy.bytes) + direction_text(direction_of(copy)));
   cudaError_t status = copy.is_linear ? refuse_if_outside(copy.to, copy.from, copy.bytes) : cudaSuccess;
   if (status == cudaSuccess) status = copy_for_real();
   if (status != cudaSuccess) this_thread().last_call = {copy.function, status, copy.bytes, direction_of(copy)};
@@ -123,6 +125,7 @@ extern "C" cudaError_t __wrap_cudaMemcpyPeer(void* to, int to_device, const void
   }
 CULPRIT_MEMSET_SHIM(cudaMemset, (void* to, int value, size_t bytes), (to, value, bytes))
 CULPRIT_MEMSET_SHIM(cudaMemset_ptds, (void* to, int value, size_t bytes), (to, value, bytes))
-CULPRIT_MEMSET_SHIM(cudaMemsetAsync, (void* to, int value, size_t bytes, cudaStream_t stream), (to, value, bytes, stream))
+CULPRIT_MEMSET_SHIM(cudaMemsetAsync, (void* to, int value, size_t bytes, cudaStream_t stream),
+                    (to, value, bytes, stream))
 CULPRIT_MEMSET_SHIM(cudaMemsetAsync_ptsz, (void* to, int value, size_t bytes, cudaStream_t stream),
                     (to, value, bytes, stream))

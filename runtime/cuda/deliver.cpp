@@ -111,7 +111,8 @@ std::shared_ptr<failure> next_due(table_lock& lock, const check_point& at, bool 
 void ensure_result(failure& failed, const check_point& at) {
   if (failed.result && failed.is_written) return;
   count_so_far(failed);
-  failed.result = describe(failed, this_thread().last_launch.made.number, at.is == kind::launch ? at.return_address : nullptr);
+  failed.result =
+      describe(failed, this_thread().last_launch.made.number, at.is == kind::launch ? at.return_address : nullptr);
 }
 
 /// A native assert or trap that only code which was not rewritten has met behaves as it would without culprit.
@@ -147,7 +148,8 @@ void publish(failure& failed, bool is_final) {
 cudaError_t deliver(const check_point& at, cudaError_t status) {
   const error_mode mode = mode_at(at);
   // A call's own error must not be hidden behind a kernel's.
-  const bool hands_code = result_is_read(at) && (status == cudaSuccess || status == cudaErrorNotReady || is_sticky(status));
+  const bool hands_code =
+      result_is_read(at) && (status == cudaSuccess || status == cudaErrorNotReady || is_sticky(status));
   const bool only_publishes = mode == error_mode::give_code && !hands_code;
   const int ordinal = current_device();
   table_lock lock(devices().mutex);
@@ -201,7 +203,8 @@ void raise_own_error(diagnosis found, const check_point& at, bool is_left_to_pro
 
 void rethrow_handed(cudaError_t status) {
   const std::shared_ptr<const outcome> handed = std::exchange(this_thread().extras->handed, nullptr);
-  if (handed && handed->report->code == status && mode_at({kind::wait, 0, true}) == error_mode::raise) throw_outcome(*handed);
+  if (handed && handed->report->code == status && mode_at({kind::wait, 0, true}) == error_mode::raise)
+    throw_outcome(*handed);
 }
 
 void finish_wait(const wait_scope& scope, cudaError_t status) {

@@ -41,7 +41,8 @@ void describe_assert(const record& written, const site& where, failure_report& r
     const u32 kind = written.shape >> side * kind_width & kind_mask;
     const bool repeats = !report.values.empty() && report.values[0].first == where.operand_text[side];
     if (kind != no_value && *where.operand_text[side] && !repeats)
-      report.values.emplace_back(where.operand_text[side], value_text(kind, written.operands[side], where.enumerators[side]));
+      report.values.emplace_back(where.operand_text[side],
+                                 value_text(kind, written.operands[side], where.enumerators[side]));
   }
 }
 
@@ -94,7 +95,8 @@ void describe_child_launch(const record& written, const site& where, failure_rep
   words.headline = "the device refused to launch " + std::string(where.text) + ": " + code_text(status);
   const u64 threads = u64{asked.block[0]} * asked.block[1] * asked.block[2];
   if (threads || asked.grid[0])
-    words.details.push_back("asked for <<<" + index_text(to_index(asked.grid)) + ", " + index_text(to_index(asked.block)) +
+    words.details.push_back("asked for <<<" + index_text(to_index(asked.grid)) + ", " +
+                            index_text(to_index(asked.block)) +
                             (asked.shared_bytes ? ", " + std::to_string(asked.shared_bytes) : "") + ">>>");
   if (status == cudaErrorLaunchPendingCountExceeded)
     words.hint = "raise cudaLimitDevRuntimePendingLaunchCount with cudaDeviceSetLimit before the parent's launch";
@@ -138,7 +140,8 @@ void describe_counts(failure& failed, failure_report& report, wording& words) {
   for (const block_status& status : report.blocks) threads += status.threads;
   report.failed_blocks = report.blocks.size();
   report.failed_threads = threads;
-  if (failed.parts.size() == 1) words.grid_blocks = u64{written.grid_dim[0]} * written.grid_dim[1] * written.grid_dim[2];
+  if (failed.parts.size() == 1)
+    words.grid_blocks = u64{written.grid_dim[0]} * written.grid_dim[1] * written.grid_dim[2];
 }
 
 void describe_fault(const failure& failed, failure_report& report, wording& words) {
@@ -147,7 +150,8 @@ void describe_fault(const failure& failed, failure_report& report, wording& word
   report.code = status;
   words.headline = code_text(status);
   if (status == cudaErrorAssert) words.hint = "the assert was left native, and has printed its own location";
-  if (report.type == "memory_fault" && !any_unit_checks_bounds()) words.hint = "build with --bounds to get the line and the index";
+  if (report.type == "memory_fault" && !any_unit_checks_bounds())
+    words.hint = "build with --bounds to get the line and the index";
   const char* detail = culprit_sim_fault ? culprit_sim_fault(failed.device) : nullptr;
   for (std::string_view rest = detail ? detail : ""; !rest.empty();) {
     words.details.emplace_back(rest.substr(0, rest.find('\n')));
@@ -163,7 +167,8 @@ void describe_launches(failure& failed, failure_report& report, wording& words) 
     // Its site is named just after it is launched, which may be after it has failed.
     if (!made.site) refresh(made);
     label_numbers.insert(made.label_number);
-    if (!seen.emplace(made.site, host_function_of(made.function), index_text(made.grid) + index_text(made.block)).second)
+    if (!seen.emplace(made.site, host_function_of(made.function), index_text(made.grid) + index_text(made.block))
+             .second)
       continue;
     report.candidates.push_back(describe_launch(made));
     kernels.insert(report.candidates.back().kernel);
@@ -200,8 +205,8 @@ std::shared_ptr<const outcome> describe(failure& failed, u64 number, const void*
   } else {
     report.type = "kernel_error";
     report.code = cudaErrorLaunchFailure;
-    words.headline = "more launches failed between two checks than the " + std::to_string(record_count) +
-                     " that can be recorded";
+    words.headline =
+        "more launches failed between two checks than the " + std::to_string(record_count) + " that can be recorded";
   }
   describe_launches(failed, report, words);
   if (return_address && failed.only_launch == number)

@@ -43,7 +43,8 @@ cudaError_t create_state(device& target) {
   int least = 0, greatest = 0;
   cudaError_t status = cudaDeviceGetStreamPriorityRange(&least, &greatest);
   if (!status && !target.stream) status = cudaStreamCreateWithPriority(&target.stream, cudaStreamNonBlocking, greatest);
-  if (!status && !target.state) status = __real_cudaMalloc(reinterpret_cast<void**>(&target.state), sizeof(device_state));
+  if (!status && !target.state)
+    status = __real_cudaMalloc(reinterpret_cast<void**>(&target.state), sizeof(device_state));
   if (!status) status = cudaHostRegister(target.spare, sizeof(pinned_memory), cudaHostRegisterMapped);
   detail::device_control control{0, 0, detail::entry_count, options().stop == stop_mode::trap, nullptr};
   if (!status) status = cudaHostGetDevicePointer(reinterpret_cast<void**>(&control.host), &target.spare->page, 0);
@@ -100,7 +101,8 @@ void device::queue_write(void* to, const void* from, size_t bytes) {
     if (scratch_used_ == sizeof scratch && !finish()) return;
     const size_t count = std::min(bytes - done, sizeof scratch - scratch_used_);
     std::memcpy(scratch + scratch_used_, static_cast<const char*>(from) + done, count);
-    __real_cudaMemcpyAsync(static_cast<char*>(to) + done, scratch + scratch_used_, count, cudaMemcpyHostToDevice, stream);
+    __real_cudaMemcpyAsync(static_cast<char*>(to) + done, scratch + scratch_used_, count, cudaMemcpyHostToDevice,
+                           stream);
     scratch_used_ += count;
     done += count;
   }
@@ -155,7 +157,8 @@ void bind_units(device& target) {
     }
     __real_cudaStreamSynchronize(target.stream);
     target.units_bound += units.size();
-    log(log_level::info, "checking " + std::to_string(target.units_bound) + " units on device " + std::to_string(target.ordinal));
+    log(log_level::info,
+        "checking " + std::to_string(target.units_bound) + " units on device " + std::to_string(target.ordinal));
   }
   start_watching();
   target.generation.store(generation, std::memory_order_release);

@@ -83,7 +83,8 @@ void bind_units(device& target);
 inline void ensure_bound(int ordinal) {
   device_table& table = devices();
   if (table.all[ordinal].generation.load(std::memory_order_acquire) != table.generation.load(std::memory_order_relaxed))
-    [[unlikely]] bind_units(table.all[ordinal]);
+      [[unlikely]]
+    bind_units(table.all[ordinal]);
 }
 
 /// Forgets what a reset is about to destroy. Needs the table's mutex.

@@ -9,7 +9,8 @@
 #include <utility>
 
 // CUDA 12.9 and later.
-extern "C" [[gnu::weak]] cudaError_t cudaLogsDumpToMemory(unsigned* iterator, char* buffer, size_t* size, unsigned flags);
+extern "C" [[gnu::weak]] cudaError_t cudaLogsDumpToMemory(unsigned* iterator, char* buffer, size_t* size,
+                                                          unsigned flags);
 #pragma weak cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
 
 namespace culprit::runtime {
@@ -32,7 +33,8 @@ diagnosis over_limit(const char* type, const std::string& what, u64 requested, u
 }
 
 /// The attributes of y and z follow that of x.
-std::optional<diagnosis> diagnose_dimensions(const char* type, const char* name, index3 size, cudaDeviceAttr limit_of_x) {
+std::optional<diagnosis> diagnose_dimensions(const char* type, const char* name, index3 size,
+                                             cudaDeviceAttr limit_of_x) {
   const unsigned parts[] = {size.x, size.y, size.z};
   for (int axis = 0; axis < 3; ++axis) {
     const u64 max = device_limit(static_cast<cudaDeviceAttr>(limit_of_x + axis));
@@ -59,25 +61,29 @@ std::optional<diagnosis> diagnose_resources(const launch_note& note) {
   if (threads > max_threads) {
     diagnosis found = over_limit("invalid_block_size", "the number of threads in a block", threads, max_threads);
     const bool by_registers = threads * kernel.numRegs > device_limit(cudaDevAttrMaxRegistersPerBlock) * 7 / 8;
-    found.words.hint = by_registers ? "with " + std::to_string(kernel.numRegs) + " registers a thread, the largest block is " +
-                                          std::to_string(max_threads) + "; __launch_bounds__ makes the compiler use fewer"
-                                    : "the kernel's __launch_bounds__ allow " + std::to_string(max_threads);
+    found.words.hint = by_registers
+                           ? "with " + std::to_string(kernel.numRegs) + " registers a thread, the largest block is " +
+                                 std::to_string(max_threads) + "; __launch_bounds__ makes the compiler use fewer"
+                           : "the kernel's __launch_bounds__ allow " + std::to_string(max_threads);
     return found;
   }
   if (const u64 max = kernel.maxDynamicSharedSizeBytes; made.shared_bytes > max) {
     diagnosis found = over_limit("invalid_shared_memory", "the dynamic shared memory in bytes", made.shared_bytes, max);
     const u64 most = device_limit(cudaDevAttrMaxSharedMemoryPerBlockOptin) - kernel.sharedSizeBytes;
     if (kernel.sharedSizeBytes)
-      found.words.details.push_back("the kernel also has " + bytes_text(kernel.sharedSizeBytes) + " of static shared memory");
-    found.words.hint = made.shared_bytes > most
-                           ? "this device can give this kernel at most " + std::to_string(most) + " bytes"
-                           : "opt in to more with cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, " +
-                                 std::to_string(made.shared_bytes) + ")";
+      found.words.details.push_back("the kernel also has " + bytes_text(kernel.sharedSizeBytes) +
+                                    " of static shared memory");
+    found.words.hint =
+        made.shared_bytes > most
+            ? "this device can give this kernel at most " + std::to_string(most) + " bytes"
+            : "opt in to more with cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, " +
+                  std::to_string(made.shared_bytes) + ")";
     return found;
   }
   int resident = 0;
   if (note.status != cudaErrorCooperativeLaunchTooLarge || !cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags ||
-      cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(&resident, function, static_cast<int>(threads), made.shared_bytes, 0))
+      cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(&resident, function, static_cast<int>(threads),
+                                                             made.shared_bytes, 0))
     return std::nullopt;
   return over_limit("invalid_grid_size", "the number of blocks in a cooperative grid", volume(made.grid),
                     resident * device_limit(cudaDevAttrMultiProcessorCount));
@@ -126,7 +132,9 @@ std::string code_name(cudaError_t status) {
   return code ? code->name : "CUDA error " + std::to_string(status);
 }
 
-std::string code_text(cudaError_t status) { return std::string(cudaGetErrorString(status)) + " (" + code_name(status) + ")"; }
+std::string code_text(cudaError_t status) {
+  return std::string(cudaGetErrorString(status)) + " (" + code_name(status) + ")";
+}
 
 const char* class_of_code(cudaError_t status) {
   switch (status) {
@@ -166,7 +174,8 @@ launch_info describe_launch(const launch& made) {
   const std::optional<site> where = find_site(made.site);
   launch_info info{made.is_graph ? "" : name_of_kernel(made.function).full, where ? where->file : "",
                    where ? where->line : 0, made.grid, made.block};
-  if (info.kernel.empty() && !made.is_graph) info.kernel = where && where->kind != detail::launch_call_site ? where->text : "?";
+  if (info.kernel.empty() && !made.is_graph)
+    info.kernel = where && where->kind != detail::launch_call_site ? where->text : "?";
   return info;
 }
 
@@ -201,7 +210,8 @@ diagnosis diagnose_launch(const launch_note& note) {
     found->words.headline = code_text(note.status);
   }
   const launch_info launched = describe_launch(note.made);
-  found->words.headline = "cannot launch " + (note.made.is_graph ? "a graph" : launched.kernel) + ": " + found->words.headline;
+  found->words.headline =
+      "cannot launch " + (note.made.is_graph ? "a graph" : launched.kernel) + ": " + found->words.headline;
   found->words.shared_bytes = note.made.shared_bytes;
   found->report.kernel = launched.kernel;
   if (note.bad_argument) found->report.func = launched.kernel;
@@ -227,7 +237,8 @@ diagnosis diagnose_call(cudaError_t status, const std::string& function) {
     if (note.bytes) found.words.details.push_back("copying " + bytes_text(note.bytes) + direction_text(note.direction));
   }
   add_code(found, status);
-  if (size_t available = 0, total = 0; report.type == "out_of_memory" && cudaMemGetInfo(&available, &total) == cudaSuccess) {
+  if (size_t available = 0, total = 0;
+      report.type == "out_of_memory" && cudaMemGetInfo(&available, &total) == cudaSuccess) {
     if (note.bytes) report.requested = note.bytes;
     report.available = available;
     found.words.details.push_back((note.bytes ? "requested " + bytes_text(note.bytes) + "; " : "") + "the device has " +

@@ -32,7 +32,8 @@ std::shared_ptr<failure> new_failure(int ordinal) {
 /// The open failure that `found` is a further part of, or null.
 failure* whole_of(const failure& found) {
   for (const auto& other : failures().open) {
-    if (other->has_ended || other->device != found.device || !other->record || other->is_handled() != found.is_handled())
+    if (other->has_ended || other->device != found.device || !other->record ||
+        other->is_handled() != found.is_handled())
       continue;
     const bool same_grid = other->parts.front().grid_id == found.record->grid_id;
     const bool same_launch = found.only_launch && other->only_launch == found.only_launch;
@@ -48,7 +49,10 @@ void add_record(int ordinal, u32 number, const record& written, const std::vecto
   attribute(*found, unsettled);
   failure* whole = whole_of(*found);
   if (!whole) whole = failures().open.emplace_back(found).get();
-  whole->parts.push_back({number, written.grid_cell, written.first_entry, written.grid_id,
+  whole->parts.push_back({number,
+                          written.grid_cell,
+                          written.first_entry,
+                          written.grid_id,
                           {written.grid_dim[0], written.grid_dim[1], written.grid_dim[2]}});
   whole->is_fatal = whole->is_fatal || written.shape & detail::is_fatal;
 }
@@ -171,7 +175,8 @@ void close(device& target, const std::vector<failure*>& ended) {
       target.queue_write(&target.state->grid_cells[part.cell % detail::grid_cell_count], &free_cell, sizeof free_cell);
   const auto still_counting = std::ranges::find_if(
       failures().open, [&](const auto& open) { return open->device == target.ordinal && !open->is_counted; });
-  const u32 first_needed = still_counting == failures().open.end() ? *next_entry : (*still_counting)->parts[0].first_entry;
+  const u32 first_needed =
+      still_counting == failures().open.end() ? *next_entry : (*still_counting)->parts[0].first_entry;
   const u32 limit = first_needed + detail::entry_count;
   target.queue_write(&target.state->control.entry_limit, &limit, sizeof limit);
   // If this fails the context is gone, and the next call finds that out.

@@ -28,7 +28,8 @@ void find_bad_argument(const launch_request& request, launch_note& note) {
   const function_name& name = name_of_kernel(request.function);
   const u64 known_pointers = name.parameters.empty() ? traits_of_kernel(name.unqualified, 0).pointer_parameters : 0;
   for (size_t i = 0; request.arguments && i < std::max<size_t>(name.parameters.size(), 64); ++i) {
-    const bool is_pointer = i < name.parameters.size() ? is_pointer_parameter(name.parameters[i]) : known_pointers >> i & 1;
+    const bool is_pointer =
+        i < name.parameters.size() ? is_pointer_parameter(name.parameters[i]) : known_pointers >> i & 1;
     const void* pointer = is_pointer ? *static_cast<const void**>(request.arguments[i]) : nullptr;
     if (!pointer || device_can_reach(pointer)) continue;
     note.bad_argument = i + 1;
@@ -41,8 +42,8 @@ void find_bad_argument(const launch_request& request, launch_note& note) {
   log(log_level::errors,
       "launch " + std::to_string(made.number) + ": " +
           (made.is_graph ? "a graph"
-                         : name_of_kernel(made.function).full + "<<<" + index_text(made.grid) + ", " + index_text(made.block) +
-                               ", " + std::to_string(made.shared_bytes) + ">>>") +
+                         : name_of_kernel(made.function).full + "<<<" + index_text(made.grid) + ", " +
+                               index_text(made.block) + ", " + std::to_string(made.shared_bytes) + ">>>") +
           " on device " + std::to_string(made.device) + ", stream " +
           value_text(detail::pointer_value, reinterpret_cast<u64>(made.stream), ""));
 }
@@ -76,7 +77,8 @@ template <class Launch> cudaError_t remembered(const launch_request& request, La
   const bool will_wait = option.check.load(std::memory_order_relaxed) == check_mode::sync;
   thread.may_check_soon.store(will_wait, std::memory_order_relaxed);
   remember_launch(made);
-  if (option.trace_kernels.load(std::memory_order_relaxed) || option.log.load(std::memory_order_relaxed) == log_level::trace)
+  if (option.trace_kernels.load(std::memory_order_relaxed) ||
+      option.log.load(std::memory_order_relaxed) == log_level::trace)
     trace(made);
   if (option.validate_args.load(std::memory_order_relaxed) && !request.is_graph) find_bad_argument(request, note);
 

@@ -36,7 +36,8 @@ void raise_invalid_argument(const std::string& headline, source_location where) 
   raise_at(std::move(found), where);
 }
 
-template <class Wait> void check_after(const wait_scope& scope, const char* function, Wait wait, source_location where) {
+template <class Wait>
+void check_after(const wait_scope& scope, const char* function, Wait wait, source_location where) {
   thread_state& thread = this_thread();
   thread.is_waiting = true;
   const done_waiting done(thread);
@@ -67,7 +68,8 @@ std::string name_of_device(int ordinal) {
 
 void detail::check_stream(cudaStream_t stream, source_location where) {
   stream = explicit_stream(stream, false);
-  check_after(stream_scope(stream), "cudaStreamSynchronize", [&] { return __real_cudaStreamSynchronize(stream); }, where);
+  check_after(
+      stream_scope(stream), "cudaStreamSynchronize", [&] { return __real_cudaStreamSynchronize(stream); }, where);
 }
 
 void detail::check_argument(bool holds, const std::string& message, source_location where) {
@@ -125,7 +127,9 @@ void configure(const std::string& text) {
 
 void check_grid_size(dim3 grid, source_location where) { check_size(diagnose_grid({grid.x, grid.y, grid.z}), where); }
 
-void check_block_size(dim3 block, source_location where) { check_size(diagnose_block({block.x, block.y, block.z}), where); }
+void check_block_size(dim3 block, source_location where) {
+  check_size(diagnose_block({block.x, block.y, block.z}), where);
+}
 
 void check_memory(std::size_t bytes, source_location where) {
   size_t available = 0, total = 0;
@@ -137,7 +141,8 @@ void check_memory(std::size_t bytes, source_location where) {
   found.report.device = current_device();
   found.report.requested = bytes;
   found.report.available = available;
-  found.words.headline = "out of memory: " + bytes_text(bytes) + " are needed, and the device has " + bytes_text(available) + " free";
+  found.words.headline =
+      "out of memory: " + bytes_text(bytes) + " are needed, and the device has " + bytes_text(available) + " free";
   raise_at(std::move(found), where);
 }
 
@@ -155,7 +160,8 @@ std::string describe_device(int ordinal) {
   const quiet_calls quiet;
   const std::string title = "device " + std::to_string(ordinal) + ": ";
   int value = 0;
-  if (const cudaError_t status = cudaDeviceGetAttribute(&value, cudaDevAttrWarpSize, ordinal)) return title + code_text(status);
+  if (const cudaError_t status = cudaDeviceGetAttribute(&value, cudaDevAttrWarpSize, ordinal))
+    return title + code_text(status);
   const auto number = [&](cudaDeviceAttr attribute) {
     cudaDeviceGetAttribute(&value, attribute, ordinal);
     return std::to_string(value);
@@ -164,7 +170,8 @@ std::string describe_device(int ordinal) {
     get(&value);
     return std::to_string(value / 1000) + "." + std::to_string(value % 1000 / 10);
   };
-  std::string text = title + name_of_device(ordinal) + ", compute capability " + number(cudaDevAttrComputeCapabilityMajor);
+  std::string text =
+      title + name_of_device(ordinal) + ", compute capability " + number(cudaDevAttrComputeCapabilityMajor);
   text += "." + number(cudaDevAttrComputeCapabilityMinor);
   text += ", " + number(cudaDevAttrMultiProcessorCount) + " multiprocessors";
   // Asking another device for its memory would create a context there.

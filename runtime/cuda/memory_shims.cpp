@@ -29,9 +29,11 @@ cudaError_t allocated(const char* function, void** result, size_t bytes, allocat
 
 /// An allocation in a graph belongs to no time that the table could follow.
 template <class Allocate>
-cudaError_t allocated_on_stream(const char* function, void** result, size_t bytes, cudaStream_t stream, Allocate allocate) {
+cudaError_t allocated_on_stream(const char* function, void** result, size_t bytes, cudaStream_t stream,
+                                Allocate allocate) {
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  if (any_unit_checks_bounds() && cudaStreamIsCapturing(stream, &capture) == cudaSuccess && capture) return allocate(bytes);
+  if (any_unit_checks_bounds() && cudaStreamIsCapturing(stream, &capture) == cudaSuccess && capture)
+    return allocate(bytes);
   return allocated(function, result, bytes, allocation_kind::pooled, allocate);
 }
 

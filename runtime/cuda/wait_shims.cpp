@@ -19,7 +19,8 @@ template <class Record> cudaError_t record_event(cudaEvent_t event, cudaStream_t
   const wait_scope scope = stream_scope(stream);
   const cudaError_t status = record();
   // A captured event marks no point in time.
-  if (status == cudaSuccess) remember_event(event, any_capture_open() ? event_point() : event_point{scope.stream_key, scope.epoch});
+  if (status == cudaSuccess)
+    remember_event(event, any_capture_open() ? event_point() : event_point{scope.stream_key, scope.epoch});
   return status;
 }
 

@@ -52,8 +52,9 @@ void end_if_stuck(failure& failed) {
   } else if (!probe_context(failed.device) && steady::now() - *failed.ended_by_force > time_to_die) {
     failed.is_known_unendable = true;
     publish(failed, true);
-    log(log_level::errors, "the failed kernel is still running after hang_timeout, and cannot be ended because its grid "
-                           "fills the GPU; it is stuck or slow, and only ending the process will stop it");
+    log(log_level::errors,
+        "the failed kernel is still running after hang_timeout, and cannot be ended because its grid "
+        "fills the GPU; it is stuck or slow, and only ending the process will stop it");
   }
 }
 
@@ -174,7 +175,8 @@ void drain(int ordinal) {
     std::future<cudaError_t> waited = wait->get_future();
     start_detached(
         [](void* task) -> void* {
-          (*std::unique_ptr<std::packaged_task<cudaError_t()>>(static_cast<std::packaged_task<cudaError_t()>*>(task)))();
+          (*std::unique_ptr<std::packaged_task<cudaError_t()>>(
+              static_cast<std::packaged_task<cudaError_t()>*>(task)))();
           return nullptr;
         },
         wait);

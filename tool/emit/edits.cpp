@@ -113,7 +113,8 @@ std::string edit_set::define(const std::string& name, const macro_use& use, clon
     std::string text;
     for (unsigned i = begin; i < end; ++i) {
       const macro_token& token = use.body[i];
-      text += (token.space_before && i > 0 ? " " : "") + (token.parameter < 0 ? token.text : parameters[token.parameter]);
+      text +=
+          (token.space_before && i > 0 ? " " : "") + (token.parameter < 0 ? token.text : parameters[token.parameter]);
     }
     return text;
   });

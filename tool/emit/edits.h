@@ -24,7 +24,8 @@ private:
 
 class edit_set {
 public:
-  explicit edit_set(const unit_facts& unit) : unit_(unit), files_(unit.table.files.size()), clones_(unit.passes.size()) {}
+  explicit edit_set(const unit_facts& unit)
+      : unit_(unit), files_(unit.table.files.size()), clones_(unit.passes.size()) {}
 
   void wrap(size_t pass, const anchor& at, std::string before, std::string after);
   void replace(size_t pass, const anchor& at, const std::string& text);

@@ -63,7 +63,8 @@ llvm::Expected<std::vector<output_file>> emit(const unit_facts& unit, const unit
   if (is_opencl) return files;
 
   // The source may end in a backslash or a comment, with no newline.
-  if (const std::string types = thrown_types(plan, files[0].original); !types.empty()) files[0].contents += "\n\n" + types;
+  if (const std::string types = thrown_types(plan, files[0].original); !types.empty())
+    files[0].contents += "\n\n" + types;
   const std::string folder = files[0].path.substr(0, files[0].path.rfind('/') + 1);
   files.push_back({folder + unit_header.str(),
                    "// Written by culprit for one source: its sites' macros and tables.\n#pragma GCC system_header\n" +

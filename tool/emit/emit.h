@@ -9,6 +9,7 @@ namespace culprit::tool {
 bool is_rewritten(llvm::StringRef text);
 
 /// The source's copy comes first. Every original line keeps its number.
-llvm::Expected<std::vector<output_file>> emit(const unit_facts& unit, const unit_plan& plan, const unit_request& request);
+llvm::Expected<std::vector<output_file>> emit(const unit_facts& unit, const unit_plan& plan,
+                                              const unit_request& request);
 
 } // namespace culprit::tool

@@ -9,7 +9,8 @@ namespace fs = std::filesystem;
 
 std::vector<bool> files_to_copy(const file_table& table, const std::vector<bool>& editable, edit_set& edits) {
   std::vector<bool> copied(table.files.size());
-  for (size_t file = 0; file < copied.size(); ++file) copied[file] = file == 0 || !edits.file(static_cast<int>(file)).empty();
+  for (size_t file = 0; file < copied.size(); ++file)
+    copied[file] = file == 0 || !edits.file(static_cast<int>(file)).empty();
   for (bool changed = true; std::exchange(changed, false);) {
     for (const include_fact& include : table.includes) {
       if (include.to < 0 || copied[include.from] == copied[include.to]) continue;

@@ -61,7 +61,8 @@ std::string device_definition(const planned_site& site) {
   case site_form::fail_macro:
     return "(...) (CULPRIT_CHECK_FORMAT(__VA_ARGS__), " + detail_scope + "fail_formatted(" + first + ", " + texts +
            ", __VA_ARGS__))";
-  case site_form::assert_call: return "(...) " + detail_scope + "fail_directly(" + first + ", " + texts + ", __VA_ARGS__)";
+  case site_form::assert_call:
+    return "(...) " + detail_scope + "fail_directly(" + first + ", " + texts + ", __VA_ARGS__)";
   case site_form::trap_call: return "() " + detail_scope + (fact.token == "__trap" ? "trap(" : "fail(") + first + ")";
   case site_form::trap_assembly: return " if (" + detail_scope + "trapped(" + first + ")) {} else";
   case site_form::null_store: return " " + detail_scope + "trap(" + first + "),";
@@ -77,8 +78,8 @@ class site_editor {
 public:
   site_editor(const unit_request& request, edit_set& edits)
       : edits_(edits), built_with_ndebug_(llvm::any_of(request.parse_args, [](llvm::StringRef argument) {
-                         return argument.starts_with("NDEBUG") || argument.starts_with("-DNDEBUG");
-                       })) {}
+          return argument.starts_with("NDEBUG") || argument.starts_with("-DNDEBUG");
+        })) {}
 
   void wrap(const planned_site& site) {
     const std::string id = hex_literal(site.id);

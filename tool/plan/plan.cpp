@@ -50,9 +50,8 @@ public:
     }
     for (planned_site& site : plan_.sites) settle(site);
     choose_stop_modes();
-    for_each_kernel([&](size_t pass, const kernel_fact& kernel, const kernel_reach& reach) {
-      plan_kernel(pass, kernel, reach);
-    });
+    for_each_kernel(
+        [&](size_t pass, const kernel_fact& kernel, const kernel_reach& reach) { plan_kernel(pass, kernel, reach); });
     return std::move(plan_);
   }
 
@@ -83,8 +82,8 @@ private:
   size_t merge_site(size_t pass, const site_fact& fact) {
     const place& where = fact.at.where;
     const std::string form = "#" + std::to_string(static_cast<int>(fact.form));
-    const std::string key = where.file < 0 ? position_key(fact.where) + form
-                                           : where.key() + form + (where.use.empty() ? "" : fact.text);
+    const std::string key =
+        where.file < 0 ? position_key(fact.where) + form : where.key() + form + (where.use.empty() ? "" : fact.text);
     const auto [entry, is_new] = index_.try_emplace(key, plan_.sites.size());
     if (is_new) {
       // A file's number depends on the unit, and its path does not.
@@ -123,7 +122,7 @@ private:
     }
     // The trap itself is still reported.
     if (fact.form == site_form::caller && !fact.refusal.empty()) fact.compiled_out = true;
-    site.status = fact.compiled_out       ? site_status::compiled_out
+    site.status = fact.compiled_out      ? site_status::compiled_out
                   : fact.refusal.empty() ? site_status::instrumented
                                          : site_status::left_alone;
   }

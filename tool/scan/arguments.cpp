@@ -62,8 +62,9 @@ void add_cuda_arguments(const unit_request& request, int architecture, std::vect
 } // namespace
 
 std::vector<std::string> common_arguments(const unit_request& request, int architecture) {
-  std::vector<std::string> arguments = {"clang", "-fsyntax-only", "-w", "-ferror-limit=0", "-fno-spell-checking",
-                                        "-resource-dir=" + request.resource_dir};
+  std::vector<std::string> arguments = {
+      "clang",           "-fsyntax-only",       "-w",
+      "-ferror-limit=0", "-fno-spell-checking", "-resource-dir=" + request.resource_dir};
   if (request.language == dialect::opencl) {
     const std::string standard = request.standard.empty() ? "CL2.0" : request.standard;
     llvm::append_range(arguments, std::vector<std::string>{"-xcl", "--target=spir64", "-cl-std=" + standard});
@@ -96,7 +97,8 @@ std::vector<std::string> project_arguments(const unit_request& request) {
   for (const std::string& argument : joined_arguments(request)) {
     if (is_common(argument)) continue;
     // An installed Python package, such as PyTorch, is a library however its folder is given.
-    const bool is_package = StringRef(argument).contains("/site-packages/") || StringRef(argument).contains("/dist-packages/");
+    const bool is_package =
+        StringRef(argument).contains("/site-packages/") || StringRef(argument).contains("/dist-packages/");
     if (StringRef(argument).starts_with("-I") && is_package)
       arguments.push_back("-isystem" + argument.substr(2));
     else

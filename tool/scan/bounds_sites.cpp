@@ -180,9 +180,9 @@ void find_bounds_site(scan_context& context, const visit& at) {
   const SourceRange whole = expression->getSourceRange();
   site_fact* site = context.site_at(site_form::bounds, {found.mark, found.base->getSourceRange(), whole}, at);
   if (!site) return;
-  if (site->text.empty()) site->text = context.text_of(isa<CallExpr>(expression) && !overloaded
-                                                           ? *cast<CallExpr>(expression)->getArg(0)
-                                                           : *expression);
+  if (site->text.empty())
+    site->text = context.text_of(isa<CallExpr>(expression) && !overloaded ? *cast<CallExpr>(expression)->getArg(0)
+                                                                          : *expression);
   site->bounds_checks.insert(check.str());
   site->yields_value = isa<CallExpr>(expression) && !found.index;
   if (use == usage::part) site->bounds_bits |= detail::starts_inside;

@@ -78,8 +78,9 @@ void cross_check(scan_context& context, ArrayRef<const FunctionDecl*> functions)
                                                              : "Clang could not parse the code around it");
   }
   for (const site_token& token : context.log.doubtful_tokens) {
-    leave_alone(token.location, *sources.getCharacterData(token.location) == '<' ? site_form::launch : site_form::assert_macro,
-                "it is under a test of " + token.spelling + ", which the host compiler may answer otherwise than Clang");
+    leave_alone(
+        token.location, *sources.getCharacterData(token.location) == '<' ? site_form::launch : site_form::assert_macro,
+        "it is under a test of " + token.spelling + ", which the host compiler may answer otherwise than Clang");
   }
 }
 

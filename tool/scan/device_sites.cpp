@@ -175,7 +175,8 @@ void find_device_site(scan_context& context, const visit& at) {
   if (isa<GCCAsmStmt>(at.statement)) return find_assembly_site(context, at);
   if (is_null_store(at.statement, context.ast)) {
     const auto& store = cast<BinaryOperator>(at.statement);
-    context.site_at(site_form::null_store, {store.getOperatorLoc(), store.getSourceRange(), store.getSourceRange()}, at);
+    context.site_at(site_form::null_store, {store.getOperatorLoc(), store.getSourceRange(), store.getSourceRange()},
+                    at);
     return;
   }
   const auto* call = dyn_cast<CallExpr>(&at.statement);

@@ -68,7 +68,8 @@ public:
         scan_function(*function);
       }
     }
-    for (const auto& [function, index] : kernels_) facts_.kernels[index].launched_on_device = children_.contains(function);
+    for (const auto& [function, index] : kernels_)
+      facts_.kernels[index].launched_on_device = children_.contains(function);
     cross_check(context_, bodies_);
   }
 
@@ -155,7 +156,8 @@ private:
         kernel.brace = std::move(*brace);
     }
     for (unsigned i = 0; function.isExternC() && i < function.getNumParams() && i < 64; ++i)
-      if (function.getParamDecl(i)->getType()->isObjectPointerType()) kernel.pointer_parameters |= std::uint64_t{1} << i;
+      if (function.getParamDecl(i)->getType()->isObjectPointerType())
+        kernel.pointer_parameters |= std::uint64_t{1} << i;
     kernels_.emplace_back(function.getCanonicalDecl(), facts_.kernels.size());
     facts_.kernels.push_back(std::move(kernel));
   }

@@ -33,7 +33,8 @@ constexpr hazard_pattern in_assembly[] = {
 constexpr hazard_pattern in_names[] = {
     {"^__(nvvm_)?barrier_sync_(cnt|count)$", counted_barrier},
     {"^__(nvvm_|nv_)?mbarrier_|^cuda::.*(barrier|__barrier_base|latch|semaphore[_a-z]*)::", barrier_object},
-    {"^cooperative_groups::(.*::)?(grid_group::(sync|barrier_.*)|grid::sync|sync_grids.*)$", "it synchronises the grid"},
+    {"^cooperative_groups::(.*::)?(grid_group::(sync|barrier_.*)|grid::sync|sync_grids.*)$",
+     "it synchronises the grid"},
     {"^cooperative_groups::.*(multi_warp.*::(sync|collective)|sync_warps)", "it uses a tile wider than a warp"},
     {"^__(hmma|imma|bmma|dmma|mma)_|^nvcuda::wmma::", warp_matrix},
     {"map_shared_rank|^__nvvm_mapa", distributed_shared},

@@ -42,7 +42,8 @@ void find_launch_site(scan_context& context, const visit& at) {
   const bool on_device = at.sides.device && context.request.relocatable;
   const SourceLocation chevrons = configuration.getBeginLoc();
   const SourceRange range = launch->getSourceRange();
-  site_fact* site = context.site_at(on_device ? site_form::child_launch : site_form::launch, {chevrons, range, range}, at);
+  site_fact* site =
+      context.site_at(on_device ? site_form::child_launch : site_form::launch, {chevrons, range, range}, at);
   if (!site) return;
   if (site->text.empty()) site->text = context.text_of(*launch->getCallee());
   if (is_handled_next(context, at, chevrons)) site->flags |= detail::handled_next;

@@ -74,7 +74,8 @@ llvm::IntrusiveRefCntPtr<vfs::FileSystem> parse_files(const unit_request& reques
   auto memory = llvm::makeIntrusiveRefCnt<vfs::InMemoryFileSystem>();
   for (const virtual_header& header : virtual_headers())
     memory->addFile(header.path, 0, llvm::MemoryBuffer::getMemBufferCopy(header.text, header.path));
-  auto files = llvm::makeIntrusiveRefCnt<vfs::OverlayFileSystem>(llvm::makeIntrusiveRefCnt<watched_disk>(request, table));
+  auto files =
+      llvm::makeIntrusiveRefCnt<vfs::OverlayFileSystem>(llvm::makeIntrusiveRefCnt<watched_disk>(request, table));
   files->pushOverlay(memory);
   // A folder that does not exist shows as a source that cannot be read.
   (void)files->setCurrentWorkingDirectory(request.directory);

@@ -33,8 +33,8 @@ public:
     const bool in_users = located && !diagnostic.getSourceManager().isInSystemHeader(diagnostic.getLocation());
     any_in_users_files = any_in_users_files || in_users;
     const bool too_deep = diagnostic.getID() == diag::err_pp_include_too_deep;
-    const bool ends = level == DiagnosticsEngine::Fatal || too_deep ||
-                      (in_users && diagnostic.getID() == diag::err_pp_hash_error);
+    const bool ends =
+        level == DiagnosticsEngine::Fatal || too_deep || (in_users && diagnostic.getID() == diag::err_pp_hash_error);
     if (!is_shown_ && (!ends || !fatal.empty())) return;
 
     SmallString<128> text;
@@ -95,8 +95,7 @@ private:
 };
 
 llvm::Error run_clang(const std::vector<std::string>& arguments, IntrusiveRefCntPtr<llvm::vfs::FileSystem> files,
-                      error_log& errors, FrontendAction& action,
-                      llvm::function_ref<void(CompilerInvocation&)> adjust) {
+                      error_log& errors, FrontendAction& action, llvm::function_ref<void(CompilerInvocation&)> adjust) {
   std::vector<const char*> argv;
   for (const std::string& argument : arguments) argv.push_back(argument.c_str());
   DiagnosticOptions driver_options;
@@ -122,8 +121,9 @@ llvm::Error run_clang(const std::vector<std::string>& arguments, IntrusiveRefCnt
 llvm::Expected<std::string> precompiled_prelude(const unit_request& request, std::vector<std::string> arguments) {
   std::string key = getClangFullVersion() + llvm::join(arguments, "\n");
   for (const virtual_header& header : virtual_headers()) key += header.text;
-  for (const std::string& path : {request.cuda.include_dir + "/cuda_runtime_api.h", request.gcc_install_dir + "/libgcc.a",
-                                  std::string("/usr/include/stdlib.h"), request.resource_dir + "/include/stddef.h"}) {
+  for (const std::string& path :
+       {request.cuda.include_dir + "/cuda_runtime_api.h", request.gcc_install_dir + "/libgcc.a",
+        std::string("/usr/include/stdlib.h"), request.resource_dir + "/include/stddef.h"}) {
     llvm::sys::fs::file_status status;
     if (!llvm::sys::fs::status(path, status))
       key += std::to_string(status.getLastModificationTime().time_since_epoch().count());
@@ -133,7 +133,8 @@ llvm::Expected<std::string> precompiled_prelude(const unit_request& request, std
   const std::string path = (folder + "/prelude-" + llvm::utohexstr(llvm::xxh3_64bits(key)) + ".pch").str();
   if (llvm::sys::fs::exists(path)) return path;
 
-  if (const std::error_code error = llvm::sys::fs::create_directories(folder)) return llvm::createFileError(folder, error);
+  if (const std::error_code error = llvm::sys::fs::create_directories(folder))
+    return llvm::createFileError(folder, error);
   arguments.push_back(prelude_path.str());
   file_table unused;
   error_log errors;

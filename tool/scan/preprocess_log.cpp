@@ -242,8 +242,8 @@ private:
     if (definition)
       preprocessor_.appendDefMacroDirective(identifier, definition);
     else if (preprocessor_.getMacroInfo(identifier))
-      preprocessor_.appendMacroDirective(
-          identifier, new (preprocessor_.getPreprocessorAllocator()) UndefMacroDirective(anywhere()));
+      preprocessor_.appendMacroDirective(identifier, new (preprocessor_.getPreprocessorAllocator())
+                                                         UndefMacroDirective(anywhere()));
   }
 
   SourceLocation anywhere() const { return sources_.getLocForStartOfFile(sources_.getMainFileID()); }

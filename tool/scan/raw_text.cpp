@@ -173,9 +173,9 @@ std::vector<unsigned> find_site_tokens(StringRef text) {
   const std::vector<raw_token> tokens = lex(text);
   std::vector<unsigned> offsets;
   for (size_t i = 1; i + 1 < tokens.size(); ++i) {
-    const bool named = llvm::is_contained({"assert", "__assert_fail", "__assertfail", "__trap", "__builtin_trap",
-                                           "CULPRIT_ASSERT", "CULPRIT_FAIL"},
-                                          tokens[i].text);
+    const bool named = llvm::is_contained(
+        {"assert", "__assert_fail", "__assertfail", "__trap", "__builtin_trap", "CULPRIT_ASSERT", "CULPRIT_FAIL"},
+        tokens[i].text);
     const bool launch = chevron_length(tokens, i, '<') && !tokens[i - 1].is("operator");
     if (launch || (named && tokens[i + 1].kind == tok::l_paren)) offsets.push_back(tokens[i].offset);
   }

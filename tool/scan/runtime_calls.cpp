@@ -114,7 +114,8 @@ void for_each_following(const visit& at, const ASTContext& ast, llvm::function_r
 bool is_handled_next(scan_context& context, const visit& at, SourceLocation mark) {
   const SourceManager& sources = context.ast.getSourceManager();
   const auto in_launching_macro = [&](SourceLocation location) {
-    return mark.isMacroID() && location.isMacroID() && sources.getExpansionLoc(location) == sources.getExpansionLoc(mark);
+    return mark.isMacroID() && location.isMacroID() &&
+           sources.getExpansionLoc(location) == sources.getExpansionLoc(mark);
   };
   const auto is_unseen_call = [&](const Stmt& statement) {
     const auto* call = dyn_cast<CallExpr>(&statement);

@@ -30,13 +30,14 @@ bool is_standard_constant(const Expr& value, std::string& type, std::string& tex
   type = record->getName();
   if (arguments.empty()) return llvm::is_contained({"exception", "bad_alloc", "bad_cast"}, type);
   const Expr* argument = arguments.front();
-  if (const auto* list = dyn_cast<InitListExpr>(argument); list && list->getNumInits() == 1) argument = list->getInit(0);
+  if (const auto* list = dyn_cast<InitListExpr>(argument); list && list->getNumInits() == 1)
+    argument = list->getInit(0);
   const StringLiteral* literal = arguments.size() == 1 ? as_string_literal(argument) : nullptr;
   if (literal) text = literal->getString();
-  return literal && llvm::is_contained({"logic_error", "invalid_argument", "domain_error", "length_error",
-                                        "out_of_range", "runtime_error", "range_error", "overflow_error",
-                                        "underflow_error"},
-                                       type);
+  return literal &&
+         llvm::is_contained({"logic_error", "invalid_argument", "domain_error", "length_error", "out_of_range",
+                             "runtime_error", "range_error", "overflow_error", "underflow_error"},
+                            type);
 }
 
 /// Whether code at the end of the unit can name `type`.

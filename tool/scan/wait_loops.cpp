@@ -21,7 +21,8 @@ using variable_set = llvm::SmallPtrSet<const VarDecl*, 8>;
 /// The variable that an assignment to `target` changes. A store through a pointer changes none.
 const VarDecl* assigned_variable(const Expr* target) {
   const VarDecl* root = root_variable(target);
-  return root && (!root->getType()->isPointerType() || isa<DeclRefExpr>(target->IgnoreParenImpCasts())) ? root : nullptr;
+  return root && (!root->getType()->isPointerType() || isa<DeclRefExpr>(target->IgnoreParenImpCasts())) ? root
+                                                                                                        : nullptr;
 }
 
 /// Calls `take` with each variable that `statement` itself may set.
@@ -78,7 +79,8 @@ public:
         reset_.insert(assigned_variable(store->getLHS()));
     });
     walk(&code, [&](const Stmt& statement, statement_path) {
-      add_declared(statement, reset_, [&](const Expr* value) { return is_constant(*value) && !isa<CompoundStmt>(code); });
+      add_declared(statement, reset_,
+                   [&](const Expr* value) { return is_constant(*value) && !isa<CompoundStmt>(code); });
       add_declared(statement, changing_, [&](const Expr* value) {
         return mentions(value, changing_) || any_in(value, [&](const Stmt& part) { return is_poll(part); });
       });
@@ -146,7 +148,7 @@ private:
       return std::nullopt;
     if (isa<CXXOperatorCallExpr>(call) || name.contains("store") || is_retry(call)) return false;
     const auto* member_call = dyn_cast<CXXMemberCallExpr>(&call);
-    const Expr* address = member_call ? member_call->getImplicitObjectArgument()
+    const Expr* address = member_call         ? member_call->getImplicitObjectArgument()
                           : call.getNumArgs() ? call.getArg(0)
                                               : nullptr;
     if (!address || !is_fixed(address)) return false;
@@ -195,7 +197,8 @@ bool spins_on_plain_memory(const Stmt& loop, const poll_finder& finder) {
     const auto* named = dyn_cast<DeclRefExpr>(&part);
     const auto* variable = named ? dyn_cast<VarDecl>(named->getDecl()) : nullptr;
     const auto* member = dyn_cast<MemberExpr>(&part);
-    return isa<ArraySubscriptExpr>(part) || (unary && unary->getOpcode() == UO_Deref) || (member && member->isArrow()) ||
+    return isa<ArraySubscriptExpr>(part) || (unary && unary->getOpcode() == UO_Deref) ||
+           (member && member->isArrow()) ||
            (variable && variable->hasGlobalStorage() && !variable->getType().isConstQualified());
   };
   const auto acts = [](const Stmt& part) {

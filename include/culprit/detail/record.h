@@ -11,7 +11,16 @@ typedef unsigned long long u64;
 typedef long long i64;
 
 /// How to read the 64 bits of an operand or a format argument.
-enum value_kind : u32 { no_value, signed_value, unsigned_value, real_value, float_value, bool_value, pointer_value, text_value };
+enum value_kind : u32 {
+  no_value,
+  signed_value,
+  unsigned_value,
+  real_value,
+  float_value,
+  bool_value,
+  pointer_value,
+  text_value
+};
 
 /// The bits of record::shape. The kinds of the two operands take the low byte.
 enum shape_bits : u32 {

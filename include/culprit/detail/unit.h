@@ -87,7 +87,10 @@ template <class T> void rethrow_as(const void*) {}
 //   CULPRIT_CHILD k<<<CULPRIT_GRID(g), CULPRIT_BLOCK(b)>>>(x) CULPRIT_CHILD_END(site, shape)
 #if defined(__CUDA_ARCH__) && defined(__CUDACC_RDC__)
 #define CULPRIT_CHILD (__extension__({ culprit::detail::child_launch culprit_child;
-#define CULPRIT_CHILD_END(site, shape) ; culprit_child.check(site, shape); }))
+#define CULPRIT_CHILD_END(site, shape)                                                                                 \
+  ;                                                                                                                    \
+  culprit_child.check(site, shape);                                                                                    \
+  }))
 #define CULPRIT_GRID(...) culprit_child.grid(__VA_ARGS__)
 #define CULPRIT_BLOCK(...) culprit_child.block(__VA_ARGS__)
 #define CULPRIT_SHARED(...) culprit_child.shared(__VA_ARGS__)
