@@ -24,8 +24,9 @@ constexpr int max_devices = 16;
 constexpr u32 warp_size = 32;
 /// The most blocks that run at once on a device.
 constexpr u32 max_resident_blocks = 128;
-/// Everything that the runtime allocates lies in one *arena* of this size and alignment, so one test clears an access.
-constexpr u64 arena_size = u64{1} << 36;
+/// Everything that the runtime allocates lies in one *arena*, so one test clears an access. An inaccessible margin
+/// lies on either side of it.
+constexpr u64 arena_size = u64{1} << 36, arena_margin = 2 << 20;
 constexpr u32 shared_window_size = 64 << 10;
 /// A thread's host frames grow down from `thread_context::local`, and its local memory grows up from there.
 constexpr u64 host_stack_size = 1 << 20, local_memory_size = 768 << 10;
@@ -53,7 +54,8 @@ struct block_context {
   /// Shared memory past this offset faults.
   u32 shared_limit;
   u64 grid_id;
-  u64 arena;
+  /// Negated, because a processor can add into a third register but not subtract.
+  u64 minus_arena;
   /// The generic address of shared memory.
   u64 shared;
   /// What a cooperative launch synchronises through, or 0.
@@ -74,8 +76,8 @@ struct thread_context {
   location caller;
   /// A hash of the calls that the thread is in. Lanes that came by different calls are not converged.
   u64 call_path;
-  /// Polls left before other threads get a turn.
-  s32 patience;
+  /// Polls, and laps of loops, left before other threads get a turn.
+  s32 patience, laps;
 };
 
 enum class symbol_kind : u32 { kernel = 0x51a0c0de, function, global, constant, managed, shared };
@@ -163,6 +165,8 @@ bool is_constant(const thread_context& t, u64 address);
 /// patience has run out; the second always gives the others a turn.
 void lose_patience(thread_context& t, u64 address, u64 value, location where);
 void take_turns(thread_context& t, u64 address, u64 value, location where);
+/// The thread has gone round a loop many times.
+[[gnu::cold]] void preempt(thread_context& t, location where);
 u64 read_clock(thread_context& t, location where);
 void sleep_for(thread_context& t, u32 nanoseconds, location where);
 

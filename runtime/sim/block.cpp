@@ -10,6 +10,7 @@ namespace {
 
 /// A block that has polled this often without a thread ending lets others run, whatever its polls saw.
 constexpr u32 most_polls_in_a_row = 1 << 18;
+constexpr u32 polls_per_preemption = 64;
 
 u32 lane_bit(const fiber& thread) { return 1U << thread.index->rank % warp_size; }
 u32 warp_of(const fiber& thread) { return thread.index->rank / warp_size; }
@@ -94,6 +95,7 @@ void block::answer(fiber& thread) {
   case stop_reason::failure: return;
   case stop_reason::page_fault:
     return launch_.gpu.kill(cudaErrorIllegalAddress, describe_wild_access(thread, thread.asked.address, 0, nullptr));
+  case stop_reason::preempted:
   case stop_reason::poll: note_poll(thread); return ready_.push_back(&thread);
   case stop_reason::converge: warps_[warp_of(thread)].converging |= lane_bit(thread); return ready_.push_back(&thread);
   case stop_reason::block_barrier:
@@ -123,14 +125,16 @@ void block::retire(u32 rank) {
 }
 
 void block::note_poll(fiber& thread) {
-  ++polls_;
-  if (!thread.polls.add(thread.asked.address * 0x9e3779b97f4a7c15 + thread.asked.value + 1)) {
-    idle_polls_ = 0;
-    return;
-  }
-  ++idle_polls_;
   // A thread that watches the clock may give up by itself.
-  if (thread.states.add(thread.state_hash() + launch_.gpu.clock_reads)) ++circular_polls_;
+  const auto is_circling = [&] { return thread.states.add(thread.state_hash() + launch_.gpu.clock_reads); };
+  const bool was_preempted = thread.asked.reason == stop_reason::preempted;
+  const bool is_idle = was_preempted
+                           ? is_circling()
+                           : thread.polls.add(thread.asked.address * 0x9e3779b97f4a7c15 + thread.asked.value + 1);
+  const u32 weight = was_preempted ? polls_per_preemption : 1;
+  polls_ += weight;
+  idle_polls_ = is_idle ? idle_polls_ + 1 : 0;
+  if (is_idle && (was_preempted || is_circling())) circular_polls_ += weight;
 }
 
 fiber& block::lane_of(const fiber& neighbour, u32 lane) const {

@@ -39,6 +39,9 @@ bool is_reachable(const thread_context& t, u64 address) {
   return memory.in_arena(address) || memory.find(address) != nullptr;
 }
 
+/// The first time that a thread finds its turn over, earlier threads on its fiber may have used up most of it.
+bool had_whole_turn(fiber& thread) { return std::exchange(thread.impatient, thread.index) == thread.index; }
+
 u32 meet(thread_context& t, stop_reason reason, u32 group, u32 operand, u64 value, location where) {
   return fiber::of(t).stop({reason, where, group, operand, value, 0});
 }
@@ -98,14 +101,18 @@ void lose_patience(thread_context& t, u64 address, u64 value, location where) {
     t.patience = static_cast<s32>((*random)() % most_polls_per_seeded_turn);
   } else {
     t.patience = polls_per_turn;
-    // The polls so far may have been those of earlier threads on this fiber.
-    if (std::exchange(thread.impatient, t.index) != t.index) return;
+    if (!had_whole_turn(thread)) return;
   }
   take_turns(t, address, value, where);
 }
 
 void take_turns(thread_context& t, u64 address, u64 value, location where) {
   fiber::of(t).stop({stop_reason::poll, where, 0, 0, value, address});
+}
+
+void preempt(thread_context& t, location where) {
+  t.laps = laps_per_turn;
+  if (had_whole_turn(fiber::of(t))) meet(t, stop_reason::preempted, 0, 0, 0, where);
 }
 
 u64 read_clock(thread_context& t, location where) {

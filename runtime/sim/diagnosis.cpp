@@ -33,6 +33,7 @@ std::string describe_wait(const request& asked) {
   case stop_reason::ballot: return "a warp vote" + mask;
   case stop_reason::shuffle: return "a warp shuffle" + mask;
   case stop_reason::match: return "a warp match" + mask;
+  case stop_reason::preempted: return "a loop that changes nothing";
   default: return "a loop that polls memory";
   }
 }

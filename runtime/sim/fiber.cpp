@@ -98,6 +98,7 @@ void fiber::start(void (*kernel_code)(thread_context&)) {
   local_peak = local;
   caller = nullptr;
   call_path = 0;
+  laps = laps_per_turn;
   impatient = nullptr;
   polls = states = {};
   context_ = context::make_fcontext(pointer_to(local - cushion), host_stack_size - cushion, entry::run);

@@ -10,6 +10,10 @@ namespace culprit::sim {
 
 class block;
 
+/// A turn is a prime number of laps, so that a thread in nested loops is not always stopped at the same iteration and
+/// taken to be stuck.
+constexpr s32 laps_per_turn = 65521 - 1;
+
 enum class stop_reason : u8 {
   exit,
   /// The context is gone.
@@ -17,6 +21,7 @@ enum class stop_reason : u8 {
   /// The processor refused an access to `address`.
   page_fault,
   poll,
+  preempted,
   converge,
   block_barrier,
   warp_barrier,

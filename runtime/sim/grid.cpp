@@ -49,7 +49,7 @@ void grid::prepare() {
   context_.dynamic_shared_offset = hardware::round_up(launch_.code.static_shared, 16);
   context_.dynamic_shared_size = shape_.dynamic_shared;
   context_.shared_limit = hardware::round_up(context_.dynamic_shared_offset + shape_.dynamic_shared, shared_granule);
-  context_.arena = gpu.memory->arena();
+  context_.minus_arena = -gpu.memory->arena();
   context_.shared_offsets = launch_.code.shared_offsets.data();
   context_.parameters = parameters_.data();
   if (shape_.is_cooperative) context_.grid_workspace = gpu.memory->allocate(64, memory_kind::variable, gpu.ordinal);

@@ -35,9 +35,12 @@ CULPRIT_SIM_INLINE u64 bits(f64 value) { return load<u64>(&value); }
 CULPRIT_SIM_INLINE f32 as_f32(u32 value) { return load<f32>(&value); }
 CULPRIT_SIM_INLINE f64 as_f64(u64 value) { return load<f64>(&value); }
 
-CULPRIT_SIM_INLINE u8* in_global(thread_context& t, u64 arena, u64 address, u32 size, location where) {
-  if (__builtin_expect(((address ^ arena) & (-arena_size | (size - 1))) != 0, 0)) check_access(t, address, size, where);
-  return reinterpret_cast<u8*>(address);
+/// `offset` is a constant. If it is small and aligned only `base` is tested, so neighbouring accesses share one test.
+CULPRIT_SIM_INLINE u8* in_global(thread_context& t, u64 minus_arena, u64 base, u64 offset, u32 size, location where) {
+  const u64 tested = offset % size == 0 && offset + arena_margin / 2 < arena_margin ? base : base + offset;
+  if (__builtin_expect(((tested + minus_arena) & (-arena_size | (size - 1))) != 0, 0))
+    check_access(t, base + offset, size, where);
+  return reinterpret_cast<u8*>(base + offset);
 }
 
 CULPRIT_SIM_INLINE u8* in_local(thread_context& t, u64 address, u32 size, location where) {
@@ -74,6 +77,11 @@ CULPRIT_SIM_INLINE void polled(thread_context& t, const u8* at, u64 value, locat
 CULPRIT_SIM_INLINE void accessed_volatile(thread_context& t, u64 shared, const u8* at, u64 value, location where) {
   if (is_shared(shared, reinterpret_cast<u64>(at))) return take_turns(t, reinterpret_cast<u64>(at), value, where);
   polled(t, at, value, where);
+}
+
+/// On each backward branch. It lets any loop wait for another thread, however it reads memory.
+CULPRIT_SIM_INLINE void count_lap(thread_context& t, location where) {
+  if (__builtin_expect(--t.laps < 0, 0)) preempt(t, where);
 }
 
 // Calls.
@@ -153,10 +161,6 @@ template <class T> T add_with_carry(T a, T b, bool carry, bool& carry_out) {
   const u128 sum = u128(a) + b + carry;
   carry_out = sum >> width<T> != 0;
   return T(sum);
-}
-template <class T> T subtract_with_borrow(T a, T b, bool borrow, bool& borrow_out) {
-  borrow_out = u128(a) < u128(b) + borrow;
-  return T(a - b - borrow);
 }
 
 template <class T> u32 leading_zeros(T a) { return a ? __builtin_clzll(a) - (64 - width<T>) : width<T>; }

@@ -32,11 +32,7 @@ u64 reserve_pages(u64 size, bool usable) {
 }
 
 u64 address_space::arena() {
-  if (arena_ != 0) return arena_;
-  const u64 start = reserve_pages(2 * arena_size, false);
-  cursor_ = arena_ = round_up(start, arena_size);
-  munmap(pointer_to(start), arena_ - start);
-  munmap(pointer_to(arena_ + arena_size), start + arena_size - arena_);
+  if (arena_ == 0) cursor_ = arena_ = reserve_pages(arena_size + 2 * arena_margin, false) + arena_margin;
   return arena_;
 }
 

@@ -10,6 +10,8 @@
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
 
+#include <cstdlib>
+
 namespace culprit::tool::sim {
 namespace {
 
@@ -71,6 +73,8 @@ private:
       for (const std::string& library : a.values)
         if (!is_cuda_runtime(library)) words.push_back("-l" + library);
     }
+    // The PTX could not be found in an object that holds the host compiler's own intermediate code.
+    words.emplace_back("-Xcompiler=-fno-lto");
     return words;
   }
 
@@ -167,9 +171,10 @@ private:
 } // namespace
 
 llvm::Expected<int> build(const std::vector<std::string>& args, const services& with) {
-  // The environment's flags are left to nvcc, which reads them at each step.
-  llvm::Expected<compiler_command> command = parse_nvcc_command(args);
+  llvm::Expected<compiler_command> command = parse_nvcc_command(args, nvcc_environment::of_this_process());
   if (!command) return command.takeError();
+  // They are part of the command now. Left in place, nvcc would read them again, architectures and all.
+  for (const char* flags : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}) unsetenv(flags);
   llvm::Expected<scratch_folder> scratch = scratch_folder::create();
   if (!scratch) return scratch.takeError();
   return builder(*command, scratch->path(), with).run();

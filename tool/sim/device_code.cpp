@@ -50,12 +50,13 @@ llvm::Expected<translation> translate_object(const object_facts& object, const t
   return translate(*module, request);
 }
 
-word_list host_flags(bool device_debug) {
-  word_list flags{"-std=c++17", device_debug ? "-O1" : "-O2", "-w", "-fPIC", "-fno-exceptions", "-fno-stack-protector",
-                  // PTX's integers wrap, its memory has no types, and only its `fma` is fused.
-                  "-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off", "-fno-math-errno",
-                  // Endless recursion has to run out of stack.
-                  "-fno-optimize-sibling-calls"};
+word_list host_flags(bool optimise_fully) {
+  word_list flags{"-std=c++17",      optimise_fully ? "-O2" : "-O1", "-w", "-fPIC",
+                  "-fno-exceptions", "-fno-stack-protector"};
+  // PTX's integers wrap, its memory has no types, and only its `fma` is fused.
+  llvm::append_values(flags, "-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off", "-fno-math-errno");
+  // Endless recursion has to run out of stack.
+  flags.emplace_back("-fno-optimize-sibling-calls");
 #ifdef __x86_64__
   // Without it, each of the many fused multiply-adds is a library call.
   if (__builtin_cpu_supports("fma")) flags.emplace_back("-mfma");
@@ -70,7 +71,9 @@ llvm::Error compile_into(const compiled_unit& unit, const std::string& source, c
   if (llvm::Error error = write_file(translated, source)) return error;
 
   process compiler{.words = {unit.host_compiler}, .capture = true};
-  llvm::append_range(compiler.words, host_flags(unit.device_debug));
+  // -O1 takes half the time to compile, and its kernels up to half as long again to run.
+  constexpr std::size_t large_source = 256 << 10;
+  llvm::append_range(compiler.words, host_flags(!unit.device_debug && source.size() < large_source));
   llvm::append_values(compiler.words, "-I" + scratch, "-pipe", "-r", "-nostdlib", translated, "-Xlinker", unit.object,
                       "-o", merged);
   llvm::Expected<process_result> result = run_process(compiler);

@@ -100,11 +100,14 @@ void carry_arithmetic(function_writer& w, ptx::type type) {
     left = text(w.take_any({"hi", "lo"}) == "hi" ? "mul_hi({0}, {1})" : "{0} * {1}", w.read(1, type), w.read(2, type));
     right = w.read(3, word);
   }
+  // A subtraction sets the flag when it does *not* borrow, as in the hardware. The ISA's manual has it the other way
+  // round, but nvcc's 128-bit division reads the flag of a `subc` with an `addc`.
+  const bool subtracts = opcode.starts_with("sub");
+  const char* carry_in = opcode.ends_with("c") ? "carry" : subtracts ? "true" : "false";
   w.emit("bool dropped; ");
   w.write(0, word,
-          text("{0}<{1}>({2}, {3}, {4}, {5})", opcode.starts_with("sub") ? "subtract_with_borrow" : "add_with_carry",
-               cpp_type(word), left, right, opcode.ends_with("c") ? "carry" : "false",
-               w.take("cc") ? "carry" : "dropped"));
+          text("add_with_carry<{0}>({1}, {2}{3}, {4}, {5})", cpp_type(word), left, subtracts ? "~" : "", right,
+               carry_in, w.take("cc") ? "carry" : "dropped"));
 }
 
 void packed_arithmetic(function_writer& w, ptx::type first) {

@@ -10,7 +10,9 @@ using form = ptx::operand::form;
 
 void branch(function_writer& w) {
   w.take("uni");
-  w.emit(text("goto {0}; ", w.label(w.operand(0).name)));
+  const std::string target = w.label(w.operand(0).name);
+  if (w.is_behind(target)) w.emit(text("count_lap(t, {0}); ", w.where()));
+  w.emit(text("goto {0}; ", target));
 }
 
 void branch_by_index(function_writer& w) {

@@ -136,6 +136,8 @@ bool translate_memory(function_writer& w) {
     w.emit(text("local = {0}; ", w.read(0, w.take_type())));
   } else if (opcode == "membar" || opcode == "fence") {
     w.emit(w.take("sys") ? "memory_fence(); " : "compiler_fence(); ");
+    // A fence makes plain loads fresh, so a loop with one may be polling.
+    w.emit(text("polled(t, nullptr, 0, {0}); ", w.where()));
     w.take_any({"sc", "acq_rel", "acquire", "release"});
     ignore_scope_and_hints(w);
   } else if (opcode == "prefetch" || opcode == "prefetchu") {

@@ -157,7 +157,10 @@ void function_writer::write_statement(const ptx::statement& statement) {
   statement_ = &statement;
   modifiers_ = statement.modifiers;
   refused_ = false;
-  if (!statement.label.empty()) return emit(label(statement.label) + ":;\n");
+  if (!statement.label.empty()) {
+    placed_labels_.insert(label(statement.label));
+    return emit(label(statement.label) + ":;\n");
+  }
   if (std::optional<position> here = module_.user_position(statement.line)) last_position_ = std::move(*here);
   if (!statement.readable) return refuse();
   if (statement.guard) emit(text("if ({0}) ", read(*statement.guard, predicate_type)));
@@ -331,7 +334,7 @@ std::string function_writer::access(const ptx::operand& address, space in, unsig
   if (in == space::param) return text("(u8*)({0})", sum);
   if (in == space::local) return text("in_local(t, {0}, {1}, {2})", sum, size, where());
   if (in == space::shared) return text("in_shared(t, b.shared, b.shared_limit, {0}, {1}, {2})", sum, size, where());
-  return text("in_global(t, b.arena, {0}, {1}, {2})", sum, size, where());
+  return text("in_global(t, b.minus_arena, {0}, {1}ULL, {2}, {3})", base.name, address.value, size, where());
 }
 
 std::string function_writer::buffer(const ptx::operand& name) {

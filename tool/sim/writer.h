@@ -1,13 +1,14 @@
 // What the translation of one instruction can ask about its function and module, and where it writes.
 //
-// Translated statements see `t` (the thread_context), `b` (the block_context), `me` (the thread_index), `local` (the free
-// local memory) and `carry` (the condition code).
+// Translated statements see `t` (the thread_context), `b` (the block_context), `me` (the thread_index), `local` (the
+// free local memory) and `carry` (the condition code).
 #pragma once
 
 #include "tool/sim/translate.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <initializer_list>
@@ -107,6 +108,8 @@ public:
   /// The `u8*` of a variable in parameter space.
   std::string buffer(const ptx::operand& name);
   std::string label(llvm::StringRef name);
+  /// Whether a label, as label() names it, comes before the current instruction.
+  bool is_behind(const std::string& label) const { return placed_labels_.contains(label); }
   std::vector<std::string> branch_targets(llvm::StringRef name);
   /// Everything of a call up to and including the parenthesis or comma before `t`.
   std::string callee(const ptx::operand& target);
@@ -140,6 +143,7 @@ private:
   position last_position_;
 
   std::map<std::pair<std::size_t, std::string>, std::string> names_;
+  llvm::StringSet<> placed_labels_;
   std::string invariants_, declarations_, body_;
   std::uint64_t local_align_ = 16;
   written_function result_;
