@@ -33,11 +33,7 @@ endfunction()
 include(cmake/llvm.cmake)
 include(cmake/link_options.cmake)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/runtime/CMakeLists.txt)
-  add_subdirectory(runtime)
-elseif(EXISTS ${PROJECT_SOURCE_DIR}/runtime/sim/CMakeLists.txt)
-  add_subdirectory(runtime/sim)
-endif()
+add_subdirectory(runtime)
 add_subdirectory(tool)
 include(cmake/package.cmake)
 

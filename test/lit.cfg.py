@@ -52,10 +52,10 @@ config.excludes = ["Inputs", "unit"]
 config.test_source_root = str(tests)
 config.test_exec_root = str(output / target)
 
-for name in ("HOME", "CUDA_HOME", "CUDA_PATH", "CUDA_VISIBLE_DEVICES", "NVCC_CCBIN", "CCACHE_DIR", "OCL_ICD_VENDORS"):
-    if name in os.environ:
-        config.environment[name] = os.environ[name]
-config.environment["PATH"] = os.pathsep.join([str(tools), config.environment["PATH"]])
+# Toolkits, drivers and Python are found through many variables. Only those that change what is tested are dropped.
+dropped = re.compile(r"CULPRIT_.*|NVCC_.*_FLAGS|MAKE(FLAGS|LEVEL)|CMAKE_GENERATOR|LANG|LC_.*")
+config.environment.update({name: value for name, value in os.environ.items() if not dropped.fullmatch(name)})
+config.environment["PATH"] = os.pathsep.join([str(tools), *lit_config.path, os.environ["PATH"]])
 config.environment["CULPRIT_CACHE_DIR"] = str(output / "cache")
 
 nvcc = shutil.which("nvcc", path=config.environment["PATH"]) or lit_config.fatal("nvcc is not on the PATH")

@@ -44,9 +44,10 @@ TEST(nvcc_command, splits_lists_as_nvcc_does) {
 }
 
 TEST(nvcc_command, quotes_items_so_that_they_come_back_whole) {
-  for (const std::string text : {"plain", "a b,c", "it's", R"(say "hi")", "$HOME", "gr\xf6\xdf"})
+  for (const std::string text : {"plain", "a b,c", "a;b(c)", "gr\xf6\xdf"})
     EXPECT_THAT(parse({"-Xlinker", nvcc_shell_item(text)}).values("linker-options"), ElementsAre(text));
   EXPECT_THAT(parse({"-I" + nvcc_list_item("a b,c")}).values("include-path"), ElementsAre("a b,c"));
+  EXPECT_FALSE(nvcc_can_quote("it's $HOME"));
 }
 
 TEST(nvcc_command, applies_x_to_every_input) {

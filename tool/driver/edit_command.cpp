@@ -34,7 +34,10 @@ void add_original_names(const invocation& call, llvm::ArrayRef<replacement> repl
   if (call.command.has("debug") || llvm::any_of(host_words(call.command), asks_for_debug)) {
     for (const replacement& r : replaced) {
       const std::string map = "-fdebug-prefix-map=" + r.path() + "=" + r.source;
-      words.push_back(is_nvcc ? "-Xcompiler=" + nvcc_shell_item(map) : map);
+      if (!is_nvcc)
+        words.push_back(map);
+      else if (nvcc_can_quote(map))
+        words.push_back("-Xcompiler=" + nvcc_shell_item(map));
     }
   }
   if (!is_nvcc) return;
@@ -42,8 +45,10 @@ void add_original_names(const invocation& call, llvm::ArrayRef<replacement> repl
   // information. The options hold for every source of a command, so they are right only where there is one.
   if (replaced.size() != 1 || call.command.inputs(argument_kind::cuda_source).size() != 1) return;
   const std::string& source = replaced.front().source;
-  const std::string names = nvcc_shell_item("--orig_src_file_name=" + source) + "," +
-                            nvcc_shell_item("--orig_src_path_name=" + real_path(absolute_path(source, call.directory)));
+  const std::string path = real_path(absolute_path(source, call.directory));
+  if (!nvcc_can_quote(source + path)) return;
+  const std::string names =
+      nvcc_shell_item("--orig_src_file_name=" + source) + "," + nvcc_shell_item("--orig_src_path_name=" + path);
   llvm::append_values(words, "-Xcudafe=" + names, "-Xcicc=" + names);
 }
 

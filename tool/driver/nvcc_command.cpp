@@ -323,12 +323,10 @@ llvm::Expected<compiler_command> parse_nvcc_command(llvm::ArrayRef<std::string> 
 std::string nvcc_list_item(llvm::StringRef text) { return text.contains(',') ? '"' + text.str() + '"' : text.str(); }
 
 std::string nvcc_shell_item(llvm::StringRef text) {
-  std::string item;
-  for (const char c : join_shell_words({text.str()})) {
-    if (c == ',' || c == '\\' || c == '"') item += '\\';
-    item += c;
-  }
-  return item;
+  const bool is_plain = !text.contains(',') && join_shell_words({text.str()}) == text;
+  return is_plain ? text.str() : '"' + text.str() + '"';
 }
+
+bool nvcc_can_quote(llvm::StringRef text) { return text.find_first_of("'\"\\$`\n") == llvm::StringRef::npos; }
 
 } // namespace culprit::tool

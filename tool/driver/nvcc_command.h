@@ -27,4 +27,7 @@ std::string nvcc_list_item(llvm::StringRef text);
 /// The same for `-Xcompiler` and `-Xlinker`, whose values nvcc also hands to a shell.
 std::string nvcc_shell_item(llvm::StringRef text);
 
+/// Double quotes are all that those options honour alike, and some characters are special inside them.
+bool nvcc_can_quote(llvm::StringRef text);
+
 } // namespace culprit::tool
