@@ -11,8 +11,8 @@
 #define CULPRIT_FAIL(...) culprit_scan_fail("" __VA_ARGS__)
 #else
 
-// glibc's <assert.h> hides the declaration under NDEBUG. nvcc has one of its own.
-#ifndef __NVCC__
+// glibc's <assert.h> hides the declaration under NDEBUG. nvcc has one of its own for the device.
+#if !defined(__NVCC__) || !defined(__CUDA_ARCH__)
 extern "C" __attribute__((noreturn)) void __assert_fail(const char*, const char*, unsigned int, const char*) noexcept;
 #endif
 
@@ -27,5 +27,6 @@ extern "C" __attribute__((noreturn)) void __assert_fail(const char*, const char*
        ? void(0)                                                                                                       \
        : (CULPRIT_PRINT_LINE(__VA_ARGS__), __assert_fail(text, __FILE__, __LINE__, __func__)))
 #define CULPRIT_ASSERT(condition, ...) CULPRIT_CHECK_SPELLED(#condition, condition, __VA_ARGS__)
-#define CULPRIT_FAIL(...) (CULPRIT_PRINT_LINE(__VA_ARGS__), __assert_fail("false", __FILE__, __LINE__, __func__))
+// nvcc sees that a statement does not return only if the whole of it is the call.
+#define CULPRIT_FAIL(...) __assert_fail((CULPRIT_PRINT_LINE(__VA_ARGS__), "false"), __FILE__, __LINE__, __func__)
 #endif

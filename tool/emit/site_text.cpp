@@ -59,8 +59,8 @@ std::string device_definition(const planned_site& site) {
   case site_form::assert_macro: return "(...) " + assert_body(site, "__VA_ARGS__");
   case site_form::check_macro: return "(condition, ...) " + check_body(site);
   case site_form::fail_macro:
-    return "(...) (CULPRIT_CHECK_FORMAT(__VA_ARGS__), " + detail_scope + "fail_formatted(" + first + ", " + texts +
-           ", __VA_ARGS__))";
+    return "(...) " + detail_scope + "fail_formatted(" + first + ", (CULPRIT_CHECK_FORMAT(__VA_ARGS__), " + texts +
+           "), __VA_ARGS__)";
   case site_form::assert_call:
     return "(...) " + detail_scope + "fail_directly(" + first + ", " + texts + ", __VA_ARGS__)";
   case site_form::trap_call: return "() " + detail_scope + (fact.token == "__trap" ? "trap(" : "fail(") + first + ")";
@@ -68,8 +68,11 @@ std::string device_definition(const planned_site& site) {
   case site_form::null_store: return " " + detail_scope + "trap(" + first + "),";
   case site_form::throw_value: return "(...) " + detail_scope + "throw_value" + thrown + first + ", (__VA_ARGS__))";
   case site_form::throw_constant: return "(...) " + detail_scope + "throw_constant" + thrown + first + ")";
-  default: return " " + detail_scope + "note_caller(" + hex_literal(site.id) + "),";
+  default: break;
   }
+  // nvcc does not see through a comma that a call never returns, and would warn of a missing return statement.
+  const std::string note = detail_scope + "note_caller(" + hex_literal(site.id) + ")";
+  return fact.is_statement ? " switch (" + note + ", 0) default:" : " " + note + ",";
 }
 
 bool replaces_name(site_form form) { return form <= site_form::trap_call; }
@@ -106,7 +109,9 @@ public:
                         ")");
     case site_form::trap_assembly: return wrap_whole(site, define(site, "trap", "") + " ", "");
     case site_form::null_store: return wrap_whole(site, "(" + define(site, "trap", "") + " ", ")");
-    case site_form::caller: return wrap_whole(site, "(" + define(site, "call", "") + " ", ")");
+    case site_form::caller:
+      if (site.fact.is_statement) return wrap_whole(site, define(site, "call", "") + " ", "");
+      return wrap_whole(site, "(" + define(site, "call", "") + " ", ")");
     default: break;
     }
     const std::string name = define(site, "throw", "(...) throw __VA_ARGS__");

@@ -165,8 +165,10 @@ void find_caller(scan_context& context, const visit& at, const CallExpr& call) {
   // Only the outermost call of a chain of such functions says anything.
   if (!function_always_fails(context, *callee) || function_always_fails(context, *at.function)) return;
   const SourceRange range = call.getSourceRange();
-  if (site_fact* site = context.site_at(site_form::caller, {call.getRParenLoc(), range, range}, at))
-    site->text = display_name(callee);
+  site_fact* site = context.site_at(site_form::caller, {call.getRParenLoc(), range, range}, at);
+  if (!site) return;
+  site->text = display_name(callee);
+  site->is_statement = callee->isNoReturn() && is_whole_statement(at.statement, at.path);
 }
 
 } // namespace

@@ -187,6 +187,8 @@ struct site_fact {
   bool in_extended_lambda = false;
   /// A throw that is one arm of a conditional with a value; or a checked pointer that is passed on as it is.
   bool yields_value = false;
+  /// A call of a [[noreturn]] function that is a statement by itself.
+  bool is_statement = false;
   std::set<thrown_type> thrown;
   /// For an access: the function of bounds.h that each instantiation wants, and the bounds_bits that any of them needs.
   std::set<std::string> bounds_checks;

@@ -54,13 +54,10 @@ unsigned fate_of_result(const visit& at) {
       --i;
       continue;
     }
-    bool is_statement = isa<LabelStmt, AttributedStmt, DefaultStmt>(parent);
-    if (const auto* branch = dyn_cast<IfStmt>(parent)) is_statement = branch->getCond() != value;
-    if (const auto* loop = dyn_cast<ForStmt>(parent)) is_statement = loop->getCond() != value;
-    if (const auto* loop = dyn_cast<WhileStmt>(parent)) is_statement = loop->getBody() == value;
-    if (const auto* loop = dyn_cast<DoStmt>(parent)) is_statement = loop->getBody() == value;
-    if (const auto* loop = dyn_cast<CXXForRangeStmt>(parent)) is_statement = loop->getBody() == value;
-    if (const auto* label = dyn_cast<CaseStmt>(parent)) is_statement = label->getSubStmt() == value;
+    const auto* loop = dyn_cast<ForStmt>(parent);
+    const bool is_statement = is_whole_statement(*value, at.path.take_front(i + 1)) ||
+                              (loop && loop->getCond() != value) ||
+                              (isa<IfStmt>(parent) && cast<IfStmt>(parent)->getInit() == value);
     return is_statement ? static_cast<unsigned>(detail::result_discarded) : 0;
   }
   return 0;

@@ -62,6 +62,19 @@ bool any_in(const Stmt* root, llvm::function_ref<bool(const Stmt&)> test) {
   return found;
 }
 
+bool is_whole_statement(const Stmt& part, statement_path path) {
+  if (path.empty()) return false;
+  const Stmt* parent = path.back();
+  if (isa<ExprWithCleanups>(parent)) return is_whole_statement(*parent, path.drop_back());
+  if (const auto* branch = dyn_cast<IfStmt>(parent)) return branch->getThen() == &part || branch->getElse() == &part;
+  if (const auto* loop = dyn_cast<ForStmt>(parent)) return loop->getBody() == &part;
+  if (const auto* loop = dyn_cast<WhileStmt>(parent)) return loop->getBody() == &part;
+  if (const auto* loop = dyn_cast<DoStmt>(parent)) return loop->getBody() == &part;
+  if (const auto* loop = dyn_cast<CXXForRangeStmt>(parent)) return loop->getBody() == &part;
+  if (const auto* label = dyn_cast<SwitchCase>(parent)) return label->getSubStmt() == &part;
+  return isa<CompoundStmt, LabelStmt, AttributedStmt>(parent);
+}
+
 SmallVector<const Stmt*> code_of(const FunctionDecl& function) {
   SmallVector<const Stmt*> code;
   const FunctionDecl* definition = nullptr;

@@ -14,6 +14,9 @@ void walk(const clang::Stmt* root, llvm::function_ref<void(const clang::Stmt&, s
 /// Whether `test` holds for anything that walk() visits.
 bool any_in(const clang::Stmt* root, llvm::function_ref<bool(const clang::Stmt&)> test);
 
+/// Whether `part` stands where any statement could.
+bool is_whole_statement(const clang::Stmt& part, statement_path path);
+
 /// The parts of a function that run: its member initializers and its body.
 llvm::SmallVector<const clang::Stmt*> code_of(const clang::FunctionDecl& function);
 
