@@ -122,7 +122,9 @@ llvm::Expected<std::vector<refusal>> refuse_calls(llvm::ArrayRef<llvm::StringRef
     if (std::string feature = feature_of_call(name, with.cuda); !feature.empty())
       refusals.push_back({find_mention(sources, name).value_or(position{}), std::move(feature)});
   }
-  llvm::stable_sort(refusals, [](const refusal& a, const refusal& b) { return a.where.line < b.where.line; });
+  llvm::sort(refusals, [](const refusal& a, const refusal& b) {
+    return std::tie(a.where.line, a.feature) < std::tie(b.where.line, b.feature);
+  });
   return refusals;
 }
 
