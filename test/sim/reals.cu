@@ -109,18 +109,31 @@ struct halves {
   }
 };
 
-#define FUNCTIONS(F)                                                                                                   \
-  F(sin(x * 1e6))                                                                                                      \
-  F(cos(x))                                                                                                            \
-  F(tan(x)) F(asin(x / 9)) F(atan2(x, T(3))) F(exp(x)) F(expm1(x)) F(log(x)) F(log1p(x)) F(log10(x)) F(pow(x, x))      \
-      F(cbrt(x)) F(hypot(x, T(2))) F(sinh(x)) F(tanh(x)) F(acosh(x + 1)) F(erf(x)) F(erfc(x)) F(tgamma(x))             \
-          F(lgamma(x + 3)) F(remainder(x, T(0.3))) F(sin(x * x * T(0x1p40)))
-
 template <class T> __host__ __device__ int library(T x, T* out) {
-  int count = 0;
-#define STORE(call) out[count++] = std::call;
-  FUNCTIONS(STORE)
-  return count;
+  const T values[] = {sin(x * 1e6f),
+                      cos(x),
+                      tan(x),
+                      asin(x / 9),
+                      atan2(x, T(3)),
+                      exp(x),
+                      expm1(x),
+                      log(x),
+                      log1p(x),
+                      log10(x),
+                      pow(x, x),
+                      cbrt(x),
+                      hypot(x, T(2)),
+                      sinh(x),
+                      tanh(x),
+                      acosh(x + 1),
+                      erf(x),
+                      erfc(x),
+                      tgamma(x),
+                      lgamma(x + 3),
+                      remainder(x, T(0.3)),
+                      sin(x * x * T(0x1p40))};
+  memcpy(out, values, sizeof values);
+  return sizeof values / sizeof(T);
 }
 
 constexpr int points = 64, most_functions = 32;
