@@ -87,8 +87,6 @@ if target == "gpu" and succeeds("python3", "-c", "import torch.utils.cpp_extensi
     config.available_features.add("torch")
 if (prefix / "CMakeCache.txt").exists():
     config.available_features.add("build-tree")
-    if re.search(r"^CMAKE_CXX_COMPILER_LAUNCHER.*ccache$", (prefix / "CMakeCache.txt").read_text(), re.MULTILINE):
-        config.available_features.add("built-with-ccache")
 
 if lit_config.maxIndividualTestTimeIsSupported[0] and not lit_config.maxIndividualTestTime:
     lit_config.maxIndividualTestTime = SECONDS_PER_TEST
