@@ -20,13 +20,25 @@ using namespace detail;
 index3 to_index(const u32 (&parts)[3]) { return {parts[0], parts[1], parts[2]}; }
 
 std::span<const u8> payload_of(const record& written) {
-  return std::span(written.payload).first(std::min<size_t>(written.shape >> payload_shift, payload_bytes));
+  return std::span(written.payload)
+      .first(std::min<size_t>(written.shape >> payload_shift & payload_mask, payload_bytes));
 }
 
 template <class T> T payload_as(const record& written) {
   T value{};
   std::memcpy(&value, written.payload, sizeof value);
   return value;
+}
+
+/// Not a site's id, unless the writer itself left the note.
+u64 caller_of(const record& written) {
+  const auto linear = [](const u32(&index)[3], const u32(&size)[3]) {
+    return (u64{index[2]} * size[1] + index[1]) * size[0] + index[0];
+  };
+  const auto thread = static_cast<u32>(linear(written.thread, written.block_dim));
+  if (!(written.caller_lanes >> thread % 32 & 1)) return 0;
+  return written.caller_site ^
+         caller_seal(written.grid_id, linear(written.block, written.grid_dim), thread, written.caller_lanes);
 }
 
 void describe_assert(const record& written, const site& where, failure_report& report, wording& words) {
@@ -116,7 +128,7 @@ void describe_site(const failure& failed, failure_report& report, wording& words
   report.file = where->file;
   report.line = where->line;
   report.function = where->function;
-  if (const std::optional<site> call = find_site(written.caller); call && call->kind == caller_site)
+  if (const std::optional<site> call = find_site(caller_of(written)); call && call->kind == caller_site)
     report.callers.push_back({call->function, call->file, call->line, ""});
   switch (where->kind) {
   case assert_site: return describe_assert(written, *where, report, words);
@@ -133,9 +145,15 @@ void describe_counts(failure& failed, failure_report& report, wording& words) {
   const record& written = *failed.record;
   report.block = to_index(written.block);
   report.thread = to_index(written.thread);
-  report.blocks = failed.blocks;
+  report.blocks.reserve(failed.blocks.size());
+  std::optional<site> where;
+  for (const failed_block& block : failed.blocks) {
+    if (!where || where->id != block.site) where = find_site(block.site);
+    report.blocks.push_back({block.index, where ? where->file : "", where ? where->line : 0, block.threads});
+  }
   report.counts_exact = failed.counts_exact && !report.blocks.empty();
-  if (report.blocks.empty()) report.blocks.push_back({*report.block, report.file, report.line, written.threads});
+  if (report.blocks.empty())
+    report.blocks.push_back({*report.block, report.file, report.line, written.shape >> threads_shift});
   u64 threads = 0;
   for (const block_status& status : report.blocks) threads += status.threads;
   report.failed_blocks = report.blocks.size();

@@ -50,7 +50,7 @@ void add_record(int ordinal, u32 number, const record& written, const std::vecto
   failure* whole = whole_of(*found);
   if (!whole) whole = failures().open.emplace_back(found).get();
   whole->parts.push_back({number,
-                          written.grid_cell,
+                          detail::grid_key(written.grid_id, written.shape) % detail::grid_cell_count,
                           written.first_entry,
                           written.grid_id,
                           {written.grid_dim[0], written.grid_dim[1], written.grid_dim[2]}});
@@ -106,7 +106,6 @@ void sum_blocks(failure& failed, std::vector<block_entry>& own) {
   std::ranges::sort(own, {}, [](const block_entry& entry) { return std::pair(entry.record, entry.block); });
   failed.blocks.clear();
   failed.blocks.reserve(own.size());
-  std::optional<site> where;
   auto part = failed.parts.begin();
   for (size_t i = 0; i < own.size(); ++i) {
     const block_entry& entry = own[i];
@@ -115,10 +114,9 @@ void sum_blocks(failure& failed, std::vector<block_entry>& own) {
       failed.blocks.back().threads += entry.threads;
       continue;
     }
-    if (!where || where->id != entry.site) where = find_site(entry.site);
     const u64 row = entry.block / part->grid.x;
     const index3 block = {u32(entry.block % part->grid.x), u32(row % part->grid.y), u32(row / part->grid.y)};
-    failed.blocks.push_back({block, where ? where->file : "", where ? where->line : 0, entry.threads});
+    failed.blocks.push_back({block, entry.threads, entry.site});
   }
 }
 
@@ -172,7 +170,7 @@ void close(device& target, const std::vector<failure*>& ended) {
   const u64 free_cell = 0;
   for (const failure* failed : ended)
     for (const grid_part& part : failed->parts)
-      target.queue_write(&target.state->grid_cells[part.cell % detail::grid_cell_count], &free_cell, sizeof free_cell);
+      target.queue_write(&target.state->grid_cells[part.cell], &free_cell, sizeof free_cell);
   const auto still_counting = std::ranges::find_if(
       failures().open, [&](const auto& open) { return open->device == target.ordinal && !open->is_counted; });
   const u32 first_needed =

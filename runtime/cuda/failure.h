@@ -29,6 +29,12 @@ struct grid_part {
   index3 grid;
 };
 
+struct failed_block {
+  index3 index;
+  u32 threads;
+  u64 site;
+};
+
 struct failure {
   int device = 0;
   /// Absent for a fault, and for failures that found no room for their records.
@@ -53,7 +59,7 @@ struct failure {
   std::optional<steady::time_point> ended_by_force;
   bool is_known_unendable = false;
 
-  std::vector<block_status> blocks;
+  std::vector<failed_block> blocks;
   bool is_counted = false, counts_exact = false;
   /// Some of its records or entries found no room.
   bool has_lost_parts = false;

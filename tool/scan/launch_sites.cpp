@@ -12,7 +12,8 @@ namespace {
 /// Anchors `expression`, or adds an anchor with no file if it cannot be edited.
 void add_part(scan_context& context, site_fact& site, const Expr& expression) {
   anchor part;
-  if (!isa<CXXDefaultArgExpr>(expression)) {
+  // Clang makes up the omitted arguments of a launch on the device, and puts them at its chevrons.
+  if (!isa<CXXDefaultArgExpr>(expression) && !context.accounted.contains(expression.getBeginLoc())) {
     if (llvm::Expected<anchor> found = context.anchor_of(expression.getSourceRange()))
       part = std::move(*found);
     else

@@ -35,7 +35,10 @@ enum shape_bits : u32 {
   goes_on = 1u << 11,
   /// Set in the record when its writer is about to trap.
   is_fatal = 1u << 12,
-  payload_shift = 16
+  payload_shift = 16,
+  payload_mask = 511,
+  /// The threads that failed together with the writer, itself included.
+  threads_shift = 26
 };
 
 /// Options of one index check, in bits that record::shape leaves free.
@@ -57,8 +60,8 @@ enum capacity : u32 {
 /// One failed launch, as its first failing thread saw it.
 struct record {
   u64 site;
-  /// The call that led to the site, if an instrumented one did. Anything that is not a site's id means none.
-  u64 caller;
+  /// The caller_note of the writer's warp slot, which may be another warp's.
+  u64 caller_site;
   u64 grid_id;
   u64 operands[2];
   u32 shape;
@@ -66,9 +69,7 @@ struct record {
   u32 first_entry;
   u32 block[3], thread[3], grid_dim[3], block_dim[3];
   u32 shared_bytes;
-  /// The threads that failed together with the writer, itself included.
-  u32 threads;
-  u32 grid_cell, unused;
+  u32 caller_lanes;
   u8 payload[payload_bytes];
 };
 
@@ -114,6 +115,27 @@ struct device_state {
   u64 marked_warps[warp_slot_count];
   block_entry entries[entry_count];
 };
+
+#ifdef __CUDACC__
+#define CULPRIT_BOTH_SIDES __host__ __device__
+#else
+#define CULPRIT_BOTH_SIDES
+#endif
+
+/// A bijection whose high bits depend on all of the input's.
+CULPRIT_BOTH_SIDES constexpr u64 scramble(u64 value) { return value * 0x9e3779b97f4a7c15ull; }
+
+/// Picks a grid's cell, and is its tag. A record that is fatal, or that the program handles, gets a cell of its own, so that an
+/// earlier record of the same grid cannot hide it.
+CULPRIT_BOTH_SIDES constexpr u32 grid_key(u64 grid_id, u32 shape) {
+  return (u32(grid_id) + u32(grid_id >> 32) * 0x9e3779b9u) * 3 + (shape & (goes_on | is_fatal)) / goes_on;
+}
+
+/// Ties a caller_note to the warp and lanes that wrote it. `block` and `thread` are linear indices.
+CULPRIT_BOTH_SIDES constexpr u64 caller_seal(u64 grid_id, u64 block, u32 thread, u32 lanes) {
+  return scramble(scramble(grid_id ^ u64(lanes) << 32) ^ (block * 32 + thread / 32));
+}
+#undef CULPRIT_BOTH_SIDES
 
 /// What a refused device-side launch asked for.
 struct child_configuration {

@@ -34,15 +34,6 @@ static __device__ __forceinline__ u64 linear_block() {
   return (u64(blockIdx.z) * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
 }
 
-/// A bijection whose high bits depend on all of the input's.
-static __device__ __forceinline__ u64 scramble(u64 value) { return value * 0x9e3779b97f4a7c15ull; }
-
-/// Ties a caller_note to the warp and lanes that wrote it.
-static __device__ __forceinline__ u64 caller_seal(u64 lanes) {
-  const u32 warp = ((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) / 32;
-  return scramble(scramble(read_gridid() ^ lanes << 32) ^ (linear_block() * 32 + warp));
-}
-
 enum cell_number : u32 { cell_busy = 0xffffffffu, cell_without_entry = 0xfffffffeu, number_mask = 0x7fffffffu };
 
 /// The number that `tag` has in `cell`; or cell_busy to the one caller that must choose it and call publish(). Any other
@@ -61,38 +52,37 @@ static __device__ __forceinline__ void publish(u64& cell, u32 tag, u32 number) {
   store_now(cell, u64(tag) << 32 | number);
 }
 
-static __device__ __forceinline__ void store_index(u32* to, u32 x, u32 y, u32 z) {
+static __device__ __forceinline__ void store_index(volatile u32* to, u32 x, u32 y, u32 z) {
   to[0] = x;
   to[1] = y;
   to[2] = z;
 }
 
-static __device__ __forceinline__ void write_record(device_state& state, u32 number, u32 cell, u64 site, u32 shape,
-                                                    u64 first, u64 second, const u8* payload, u32 threads) {
+static __device__ __forceinline__ void write_record(device_state& state, u32 number, u64 site, u32 shape, u64 first,
+                                                    u64 second, const u8* payload) {
   host_page& page = *state.control.host;
   const u32 slot = number % record_count;
   if (load_fresh(page.ready[slot])) {
     store_now(page.overflow, 1u);
   } else {
-    record& out = page.records[slot];
-    const caller_note& note = state.callers[warp_slot()];
-    const u64 lanes = load_fresh(note.lanes);
+    volatile record& out = page.records[slot];
     out.site = site;
-    out.caller = lanes >> read_laneid() & 1 ? load_fresh(note.site) ^ caller_seal(lanes) : 0;
-    out.grid_id = read_gridid();
     out.operands[0] = first;
     out.operands[1] = second;
     out.shape = shape;
+#pragma unroll 1
+    for (u32 i = 0; i < (shape >> payload_shift & payload_mask); ++i) out.payload[i] = payload[i];
     out.first_entry = load_fresh(state.control.next_entry);
+    const caller_note& note = state.callers[warp_slot()];
+    out.caller_site = load_fresh(note.site);
+    out.caller_lanes = u32(load_fresh(note.lanes));
+    __threadfence_system();
+    out.grid_id = read_gridid();
     store_index(out.block, blockIdx.x, blockIdx.y, blockIdx.z);
     store_index(out.thread, threadIdx.x, threadIdx.y, threadIdx.z);
     store_index(out.grid_dim, gridDim.x, gridDim.y, gridDim.z);
     store_index(out.block_dim, blockDim.x, blockDim.y, blockDim.z);
     out.shared_bytes = read_dynamic_smem_size();
-    out.threads = threads;
-    out.grid_cell = cell;
-#pragma unroll 1
-    for (u32 i = 0; i < shape >> payload_shift; ++i) out.payload[i] = payload[i];
     __threadfence_system();
     store_now(page.ready[slot], number + 1);
   }
@@ -126,6 +116,9 @@ static __device__ __forceinline__ bool must_trap(device_state& state, u32 shape)
 }
 
 /// Records a failure of the calling threads, and traps if they may not leave. One lane acts for all that arrive together.
+///
+/// Every kernel with a site needs as many registers as this does, and more than 32 would lower its occupancy. So it keeps few
+/// values alive: the key is computed twice, the record is written field by field, and the host does the rest.
 static __device__ __noinline__ __attribute__((unused)) void record_failure(u64 site, u32 shape, u64 first, u64 second,
                                                                            const void* payload) {
   device_state* const state = unit_state;
@@ -135,22 +128,22 @@ static __device__ __noinline__ __attribute__((unused)) void record_failure(u64 s
       __assert_fail("a check, in a kernel that was not launched through culprit's runtime", CULPRIT_UNIT_NAME, 0, "");
     asm volatile("trap;");
   }
+  __builtin_assume(__isGlobal(state));
   const u32 together = __activemask();
-  if ((together & ((1u << read_laneid()) - 1)) == 0) {
-    if (must_trap(*state, shape)) shape |= is_fatal;
-    // A fatal record gets a cell of its own, lest an earlier one of the same launch that was not fatal should hide it.
-    const u64 key = read_gridid() * 3 + (shape & goes_on ? 1 : shape & is_fatal ? 2 : 0);
-    const u32 cell = u32(key) % grid_cell_count, tag = u32(scramble(key) >> 32) | 1;
-    u32 number = claim(state->grid_cells[cell], tag);
-    if (number == cell_busy) {
-      number = atomicAdd(&state->control.next_record, 1u) & number_mask;
-      write_record(*state, number, cell, site, shape, first, second, static_cast<const u8*>(payload), __popc(together));
-      publish(state->grid_cells[cell], tag, number);
-    }
-    if (shape & is_fatal) asm volatile("trap;");
-    count_in_block(*state, number, site, __popc(together));
+  if (together & ((1u << read_laneid()) - 1)) return;
+  shape |= __popc(together) << threads_shift;
+  if (must_trap(*state, shape)) shape |= is_fatal;
+  const u32 key = grid_key(read_gridid(), shape);
+  u64& cell = state->grid_cells[key % grid_cell_count];
+  u32 number = claim(cell, key | 1);
+  if (number == cell_busy) {
+    number = atomicAdd(&state->control.next_record, 1u) & number_mask;
+    write_record(*state, number, site, shape, first, second, static_cast<const u8*>(payload));
+    const u32 again = grid_key(read_gridid(), shape);
+    publish(state->grid_cells[again % grid_cell_count], again | 1, number);
   }
-  __syncwarp(together);
+  if (shape & is_fatal) asm volatile("trap;");
+  count_in_block(*state, number, site, shape >> threads_shift);
 }
 
 /// The `exit` is inline so that ptxas sees that nothing lives across the call.
@@ -176,10 +169,11 @@ static __device__ __forceinline__ void mark_unsafe() {
 static __host__ __device__ __forceinline__ void note_caller(u64 site) {
   device_state* const state = unit_state;
   if (!state) return;
-  const u64 lanes = __activemask();
+  const u32 lanes = __activemask();
+  const u32 thread = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
   caller_note& note = state->callers[warp_slot()];
-  store_now(note.lanes, lanes);
-  store_now(note.site, site ^ caller_seal(lanes));
+  store_now(note.lanes, u64(lanes));
+  store_now(note.site, site ^ caller_seal(read_gridid(), linear_block(), thread, lanes));
 }
 
 } // namespace detail
