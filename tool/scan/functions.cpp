@@ -122,6 +122,8 @@ private:
     }
     if (const auto* method = dyn_cast<CXXMethodDecl>(&function)) link_method(*method, node);
     if (is_kernel(function) && function.hasBody()) add_kernel(function, node);
+    // It has a path for every kind of barrier. A barrier that is really used shows where it is waited for.
+    if (name_of(&function) == "memcpy_async" && context_.log.is_standard(function.getLocation())) return;
     for (const Stmt* code : code_of(function)) scan_code(code, &function, node);
   }
 

@@ -53,8 +53,8 @@ extern "C" [[noreturn]] void __assert_fail(const char*, const char*, unsigned, c
 #include <assert.h>
 
 #define CULPRIT_MIN_MAX(result, a, b)                                        \
-  __host__ inline result min(a x, b y) { return result(x) < result(y) ? x : y; } \
-  __host__ inline result max(a x, b y) { return result(x) < result(y) ? y : x; }
+  __host__ inline result min(a x, b y) { return (result)x < (result)y ? x : y; } \
+  __host__ inline result max(a x, b y) { return (result)x < (result)y ? y : x; }
 #define CULPRIT_MIN_MAX_OF(wide, narrow) \
   CULPRIT_MIN_MAX(narrow, narrow, narrow) CULPRIT_MIN_MAX(wide, wide, wide) \
   CULPRIT_MIN_MAX(wide, wide, narrow) CULPRIT_MIN_MAX(wide, narrow, wide)
