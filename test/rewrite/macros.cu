@@ -1,7 +1,7 @@
 // A macro with a site in it is cloned for each use, so that each use is a site, and what it stringifies stays the same.
 // RUN: %culprit sites %s | %check
 // RUN: %compiles %s
-// RUN: sh -c 'nvcc -E -I"$0" "$("$@")"' %include %culprit rewrite %s -o %t.out | %expect TEXT
+// RUN: sh -c 'nvcc -E -Xcompiler -P -I"$0" "$("$@")"' %include %culprit rewrite %s -o %t.out | %expect TEXT
 #include <cassert>
 #include <cstdio>
 

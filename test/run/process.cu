@@ -57,7 +57,8 @@ struct cleans_up_late {
 
 SCENARIO(cuda_calls_in_a_static_destructor_are_no_failure) { late.memory = on_device<int>(); }
 
-const std::string early = std::getenv("EARLY") ? text_of(RAISED(assertion_error, fails<<<1, 1>>>(6)).values) : "";
+std::string fail_early() { return text_of(RAISED(assertion_error, fails<<<1, 1>>>(6)).values); }
+const std::string early = std::getenv("EARLY") ? fail_early() : "";
 
 NAMED_SCENARIO(launch_before_main) { EXPECT_EQ(early, "n=6"); }
 

@@ -22,8 +22,8 @@ struct alignas(32) private_to_unit {
 };
 } // namespace
 
-template <class T> __device__ void raise(T value) { throw value; }
-template <class T> __global__ void throws(T value) { raise(value); }
+template <class T> __device__ void pass_on(T value) { throw value; }
+template <class T> __global__ void throws(T value) { pass_on(value); }
 
 SCENARIO(scalars) {
   EXPECT_EQ(THROWN(int, throws<<<1, 1>>>(-7)), -7);

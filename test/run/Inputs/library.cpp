@@ -1,7 +1,5 @@
 #include "scenario.h"
 
-#include <cuda_runtime.h>
-
 // In library_kernel.cu.
 void start_failing(cudaStream_t stream) noexcept;
 void start_throwing();

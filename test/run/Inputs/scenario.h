@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <cuda_runtime.h>
 #include <sys/wait.h>
 #include <typeinfo>
 #include <unistd.h>
