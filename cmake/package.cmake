@@ -9,6 +9,10 @@ configure_file(cmake/culprit-instrument.cmake ${package}/culprit-instrument.cmak
 configure_file(cmake/culprit.pc.in ${CULPRIT_STAGE}/lib/pkgconfig/culprit.pc @ONLY)
 write_basic_package_version_file(${package}/culprit-config-version.cmake COMPATIBILITY SameMinorVersion)
 
+# For a prefix whose include folder holds other packages too.
+file(MAKE_DIRECTORY ${CULPRIT_STAGE}/lib/culprit/include)
+file(CREATE_LINK ../../../include/culprit ${CULPRIT_STAGE}/lib/culprit/include/culprit SYMBOLIC)
+
 # A project that adds this one as a subdirectory gets the same targets as one that finds it.
 if(NOT PROJECT_IS_TOP_LEVEL)
   include(${package}/culprit-config.cmake)

@@ -6,12 +6,23 @@
 #include "llvm/Support/Path.h"
 
 namespace culprit::tool {
+namespace {
+
+/// A folder such as /usr/include must not move up the search path, so there a link to culprit's headers stands in.
+std::string include_dir_under(const std::string& prefix) {
+  std::error_code error;
+  llvm::sys::fs::directory_iterator item(prefix + "/include", error), end;
+  const bool is_shared = item != end && item.increment(error) != end;
+  return prefix + (is_shared ? "/lib/culprit/include" : "/include");
+}
+
+} // namespace
 
 const installation& installation::of_this_process() {
   static const installation found = [] {
     const std::string executable = llvm::sys::fs::getMainExecutable(nullptr, nullptr);
     const std::string prefix = llvm::sys::path::parent_path(llvm::sys::path::parent_path(executable)).str();
-    return installation{prefix + "/include", prefix + "/lib", prefix + "/lib/culprit/clang",
+    return installation{include_dir_under(prefix), prefix + "/lib", prefix + "/lib/culprit/clang",
                         file_stamp("/proc/self/exe")};
   }();
   return found;

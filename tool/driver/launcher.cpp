@@ -89,11 +89,21 @@ public:
 
   llvm::Expected<launch_outcome> climb_down() {
     llvm::Expected<process_result> done = attempt();
+    // No compiler takes a `throw` in device code, so the originals' errors would bury the real one under those.
+    const bool needs_rewriting = llvm::any_of(candidates_, [](const candidate& c) {
+      return llvm::any_of(c.unit.sites, [](const listed_site& site) { return site.kind == "throw"; });
+    });
+    std::optional<process_result> first_failure;
+    if (done && done->status != 0 && needs_rewriting) {
+      first_failure = *done;
+      first_failure->err += describe_losses();
+    }
     while (done && done->status != 0 && !was_stopped(done->status) && !replacements().empty()) {
       if (llvm::Error error = blame(*done)) return error;
       done = attempt();
     }
     if (!done) return done.takeError();
+    if (first_failure && done->status != 0 && !was_stopped(done->status)) *done = *first_failure;
     llvm::outs() << done->out;
     llvm::outs().flush();
     llvm::errs() << done->err;
