@@ -77,7 +77,8 @@ void add_launch(std::string& text, const failure_report& report, const wording& 
 void add_host_calls(std::string& text, const failure_report& report) {
   std::vector<std::string> names;
   for (const caller& frame : report.callers)
-    if (frame.file.empty() && !frame.function.empty() && frame.function.find("{lambda") == std::string::npos)
+    if (frame.file.empty() && !frame.function.empty() && frame.function.find("{lambda") == std::string::npos &&
+        !frame.function.starts_with("std::"))
       names.push_back(shortened(frame.function));
   if (names.size() < 2) return;
   text += "\n  from " + names.front();

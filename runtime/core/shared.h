@@ -23,6 +23,7 @@ enum class shared_slot : std::uint8_t {
   output,
   threads,
   history,
+  twins,
   graphs,
   devices,
   failures,

@@ -98,20 +98,20 @@ span build_page(device& target, device_allocations& tracked, u64 page) {
     if (!entry->second.is_hidden) spans.push_back(span_of(entry->first, entry->second));
   if (spans.size() < 2) {
     if (auto unused = tracked.leaf_of_page.extract(page)) tracked.free_leaves.push_back(unused.mapped());
-    return spans.empty() ? span{} : spans.front();
+    return spans.empty() ? detail::empty_span : spans.front();
   }
 
   if (!tracked.leaf_of_page.contains(page)) {
     span* chunk = nullptr;
     if (tracked.free_leaves.empty() &&
         __real_cudaMalloc(reinterpret_cast<void**>(&chunk), leaves_in_chunk * detail::granule_count * sizeof(span)))
-      return {};
+      return detail::empty_span;
     for (size_t i = 0; chunk && i < leaves_in_chunk; ++i)
       tracked.free_leaves.push_back(chunk + i * detail::granule_count);
     tracked.leaf_of_page[page] = tracked.free_leaves.back();
     tracked.free_leaves.pop_back();
   }
-  std::vector<span> leaf(detail::granule_count);
+  std::vector<span> leaf(detail::granule_count, detail::empty_span);
   for (const span& one : spans) {
     const u64 first = std::max(one.base, start), last = std::min(one.base + (one.size & ~detail::span_freed), end - 1);
     std::fill(&leaf[(first - start) >> detail::granule_shift], &leaf[(last - start) >> detail::granule_shift] + 1, one);
@@ -247,7 +247,7 @@ const void* span_directory(device& target) {
   const std::lock_guard lock(table().mutex);
   span*& directory = table().by_device[target.ordinal].directory;
   if (directory) return directory;
-  const std::vector<span> empty(detail::page_count);
+  const std::vector<span> empty(detail::page_count, detail::empty_span);
   if (__real_cudaMalloc(reinterpret_cast<void**>(&directory), empty.size() * sizeof(span))) return directory = nullptr;
   target.queue_write(directory, empty.data(), empty.size() * sizeof(span));
   table().is_stale[target.ordinal] = true;

@@ -3,6 +3,7 @@
 #include "runtime/cuda/failure.h"
 #include "runtime/cuda/graphs.h"
 #include "runtime/cuda/kernel_names.h"
+#include "runtime/cuda/twins.h"
 
 #include <algorithm>
 #include <map>
@@ -71,6 +72,14 @@ bool narrow_by_record(std::vector<suspect>& suspects, const detail::record& reco
 void attribute(failure& failed, const std::vector<launch>& unsettled) {
   std::vector<suspect> suspects = expand_graphs(unsettled);
   if (failed.record) failed.is_in_child = narrow_by_record(suspects, *failed.record);
+  if (failed.record && !failed.is_in_child) {
+    const number_range fitting = launches_that_fit(failed.record->grid_id, unsettled);
+    const auto is_ruled_out = [&](const suspect& one) {
+      const launch& made = *one.in_flight;
+      return made.is_in_order && (made.number < fitting.first || made.number >= fitting.end || !may_have_started(made));
+    };
+    if (!std::ranges::all_of(suspects, is_ruled_out)) std::erase_if(suspects, is_ruled_out);
+  }
 
   // A queue may hold thousands of one launch. The newest on each stream stands for the others there.
   std::map<u64, launch> newest;

@@ -67,15 +67,15 @@ cudaError_t check_launch(thread_state& thread, u64 site_id, const void* return_a
   if (note.is_captured) set_captured_site(note.made.number, site_id);
 
   cudaError_t status = note.status;
-  if (status == cudaSuccess && !note.is_captured &&
-      options().check.load(std::memory_order_relaxed) == check_mode::sync) {
+  const bool waits = options().check.load(std::memory_order_relaxed) == check_mode::sync;
+  if (waits && status == cudaSuccess && !note.is_captured) {
     thread.is_waiting.store(true, std::memory_order_relaxed);
     const wait_scope scope{wait_scope::extent::stream, note.made.stream_key, take_epoch()};
     const cudaError_t waited = wait_for_launch(note.made);
     finish_wait(scope, waited);
     if (is_sticky(waited)) status = waited;
   }
-  const done_waiting done(thread);
+  const done_waiting done(thread, /*has_waited=*/waits);
   if (status == cudaSuccess && !needs_attention()) [[likely]]
     return status;
   const check_point at{kind::launch, site_id, false, return_address};
@@ -128,7 +128,7 @@ int after_call(int code, u64 site, bool was_opened) {
   if (thread.last_allocation) name_allocation_site(std::exchange(thread.last_allocation, nullptr), site);
   // A wait clears the note of any launch among its arguments.
   if (was_opened && thread.last_launch.is_fresh) return check_launch(thread, site, __builtin_return_address(0));
-  const done_waiting done(thread);
+  const done_waiting done(thread, was_opened);
   if (status == cudaSuccess && !(was_opened && needs_attention())) [[likely]]
     return status;
   if (status == cudaErrorNotReady && !needs_attention()) return status;

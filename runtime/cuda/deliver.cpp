@@ -84,7 +84,8 @@ turn turn_of(const failure& failed, const check_point& at, steady::duration wait
     const bool is_covered = at.is == kind::wait && (scope.covers != wait_scope::extent::stream ||
                                                     std::ranges::any_of(failed.in_flight, on_stream));
     if (!is_abandoned && !is_covered) return turn::not_here;
-    if (owner == thread_activity::may_check_soon && waited < grace_for_owner) return turn::not_yet;
+    if (owner == thread_activity::may_check_soon && steady::now() - failed.found_at < grace_for_owner)
+      return turn::not_yet;
   }
   if (!is_own && !is_here) return turn::not_here;
   if (failed.has_ended) return turn::now;

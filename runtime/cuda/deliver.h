@@ -40,19 +40,21 @@ void publish(failure& failed, bool is_final);
 /// Notes what a wait has shown, between its return and any delivery.
 void finish_wait(const wait_scope& scope, cudaError_t status);
 
-/// At the end of its scope, other threads may take this one's failures again.
+/// At the end of its scope, other threads may take this one's failures again: at once if it has waited, and otherwise after a
+/// grace, since a wait often follows a launch.
 class done_waiting {
 public:
-  explicit done_waiting(thread_state& thread) : thread_(thread) {}
+  explicit done_waiting(thread_state& thread, bool has_waited = true) : thread_(thread), has_waited_(has_waited) {}
   done_waiting(const done_waiting&) = delete;
   done_waiting& operator=(const done_waiting&) = delete;
   ~done_waiting() {
     thread_.is_waiting.store(false, std::memory_order_relaxed);
-    thread_.may_check_soon.store(false, std::memory_order_relaxed);
+    if (has_waited_) thread_.may_check_soon.store(false, std::memory_order_relaxed);
   }
 
 private:
   thread_state& thread_;
+  bool has_waited_;
 };
 
 /// Runs `wait`, a call of cudart's that waits for the device, and does what must follow it.

@@ -75,15 +75,17 @@ void describe_throw(const record& written, const site& where, failure_report& re
 }
 
 void describe_bounds(const failure& failed, const site& where, failure_report& report, wording& words) {
-  const auto payload = payload_as<bounds_payload>(*failed.record);
+  const record& written = *failed.record;
+  const auto payload = payload_of(written).empty() ? bounds_payload{} : payload_as<bounds_payload>(written);
   report.type = "bounds_error";
   report.code = cudaErrorIllegalAddress;
   report.expression = where.text;
-  report.index = static_cast<std::int64_t>(failed.record->operands[0]);
-  report.extent = static_cast<std::int64_t>(failed.record->operands[1]);
+  // Both count from the first whole element of the allocation.
+  const u64 element = std::max<u64>(payload.element_bytes, 1), offset = payload.pointer_offset;
+  report.index = static_cast<std::int64_t>(written.operands[0] + offset / element);
+  report.extent = static_cast<std::int64_t>((written.operands[1] - offset % element) / element);
   const std::optional<allocation> block = find_allocation(failed.device, payload.allocation);
   if (block && block->is_freed) {
-    report.extent = static_cast<std::int64_t>(block->size / payload.element_bytes);
     words.headline = "access to freed memory: " + report.expression + " has index " + std::to_string(*report.index);
   } else {
     words.headline = "index out of bounds: " + report.expression + " has index " + std::to_string(*report.index) +

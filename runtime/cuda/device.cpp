@@ -60,7 +60,8 @@ cudaError_t create_state(device& target) {
   if (!status) status = __real_cudaMemcpyAsync(bytes, &control, sizeof control, cudaMemcpyHostToDevice, target.stream);
   if (!status) status = __real_cudaStreamSynchronize(target.stream);
   if (status) return status;
-  target.ender.load();
+  target.kernels.load();
+  target.pinned_on_device = reinterpret_cast<pinned_memory*>(control.host);
   target.pinned = target.spare;
   return cudaSuccess;
 }
@@ -171,7 +172,7 @@ void unbind(device& target) {
   target.stream = nullptr;
   target.units_bound = 0;
   target.has_launched = false;
-  target.ender = {};
+  target.kernels = {};
 }
 
 void publish_stop_mode() {

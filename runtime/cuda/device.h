@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/core/registry.h"
-#include "runtime/cuda/context_ender.h"
+#include "runtime/cuda/own_kernels.h"
 #include "runtime/cuda/real.h"
 
 #include <array>
@@ -18,6 +18,8 @@ using steady = std::chrono::steady_clock;
 /// Pinned. It is the runtime's own allocation, so it can still be read after a reset, and after cudart has gone.
 struct pinned_memory {
   detail::host_page page;
+  /// By launch number.
+  grid_stamp stamps[1024];
   /// Copies to and from the device go through here, so that they never block.
   alignas(64) unsigned char scratch[192 << 10];
 };
@@ -36,7 +38,9 @@ struct device {
   size_t units_bound = 0;
   bool has_launched = false;
   pinned_memory* spare = nullptr;
-  context_ender ender;
+  /// These two are set before `pinned` is.
+  pinned_memory* pinned_on_device = nullptr;
+  own_kernels kernels;
 
   /// These are queued on the private stream, and finish() waits for them. Each needs quiet_calls and the device current.
   void queue_write(void* to, const void* from, size_t bytes);

@@ -117,6 +117,12 @@ void mark_submitted(launch& made, bool runs) {
 
 void set_launch_site(u64 number, u64 site) { history().slot_of(number).update(number, site_word, site); }
 
+void update_launch(const launch& made) {
+  const auto words = std::bit_cast<launch_words>(made);
+  for (size_t word = 0; word < words.size(); ++word)
+    history().slot_of(made.number).update(made.number, word, words[word]);
+}
+
 void refresh(launch& copy) { history().slot_of(copy.number).read(copy.number, copy); }
 
 u64 take_epoch() { return history().epoch.fetch_add(1); }

@@ -28,8 +28,10 @@ struct launch {
   u64 shared_bytes;
   index3 grid, block;
   u32 thread;
-  std::uint16_t device;
+  std::uint8_t device;
   bool is_graph;
+  /// See twins.h.
+  bool is_in_order, is_stamped;
 };
 
 /// The default stream by its explicit name. `per_thread` says which entry point it was given to.
@@ -48,6 +50,9 @@ void remember_launch(launch& made);
 /// `runs` is false for a launch that was refused or captured.
 void mark_submitted(launch& made, bool runs);
 void set_launch_site(u64 number, u64 site);
+
+/// Stores the changes to a launch that is not yet submitted.
+void update_launch(const launch& made);
 
 /// Brings the site and stamp of a copy up to date.
 void refresh(launch& copy);

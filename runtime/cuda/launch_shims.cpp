@@ -5,6 +5,7 @@
 #include "runtime/cuda/graphs.h"
 #include "runtime/cuda/kernel_names.h"
 #include "runtime/cuda/pointers.h"
+#include "runtime/cuda/twins.h"
 
 namespace culprit::runtime {
 namespace {
@@ -75,7 +76,10 @@ template <class Launch> cudaError_t remembered(const launch_request& request, La
   made.device = ordinal;
   made.is_graph = request.is_graph;
   const bool will_wait = option.check.load(std::memory_order_relaxed) == check_mode::sync;
-  thread.may_check_soon.store(will_wait, std::memory_order_relaxed);
+  thread.may_check_soon.store(true, std::memory_order_relaxed);
+  std::unique_lock<std::timed_mutex> in_order;
+  if (will_wait && !request.is_graph) in_order = submit_in_order();
+  made.is_in_order = in_order.owns_lock();
   remember_launch(made);
   if (option.trace_kernels.load(std::memory_order_relaxed) ||
       option.log.load(std::memory_order_relaxed) == log_level::trace)
@@ -86,6 +90,7 @@ template <class Launch> cudaError_t remembered(const launch_request& request, La
     consume_last_error();
     note.status = thread.owed_error = cudaErrorInvalidValue;
   } else {
+    if (in_order) stamp_if_twin(made);
     note.status = launch_for_real();
   }
   // A capture that began out of sight matters only to a check that would wait.

@@ -48,7 +48,7 @@ void end_if_stuck(failure& failed) {
     if (probe_context(failed.device)) return;
     const device& target = devices().all[failed.device];
     failed.ended_by_force = steady::now();
-    failed.is_known_unendable = !target.ender.launch(target.stream);
+    failed.is_known_unendable = !target.kernels.end_context(target.stream);
   } else if (!probe_context(failed.device) && steady::now() - *failed.ended_by_force > time_to_die) {
     failed.is_known_unendable = true;
     publish(failed, true);
@@ -143,7 +143,7 @@ void settle_exit_status(int status, void*) {
 /// A child has none of its parent's contexts, threads or failures, and any of their locks may have been held.
 void start_afresh_in_child() {
   for (const shared_slot slot : {shared_slot::history, shared_slot::graphs, shared_slot::devices, shared_slot::failures,
-                                 shared_slot::allocations, shared_slot::watchdog})
+                                 shared_slot::allocations, shared_slot::twins, shared_slot::watchdog})
     abandon(slot);
   watch().has_handlers = true;
 }

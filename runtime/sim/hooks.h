@@ -12,4 +12,7 @@ __attribute__((weak)) void culprit_sim_options(std::uint64_t* seed, int* devices
 /// From the simulator: what ended `device`'s context (a wild access, a deadlock, a stack overflow), as lines of text that
 /// stay valid until the device is reset. Null if nothing did, or if it was a trap or a native assert.
 __attribute__((weak)) const char* culprit_sim_fault(int device);
+
+/// From the simulator: uses up a grid id of the current device, as a launch would, and returns it.
+__attribute__((weak)) std::uint64_t culprit_sim_take_grid_id();
 }

@@ -81,3 +81,10 @@ const char* culprit_sim_fault(int device) {
   const std::string& fault = all.devices[device].fault;
   return fault.empty() ? nullptr : fault.c_str();
 }
+
+std::uint64_t culprit_sim_take_grid_id() {
+  using namespace culprit::sim;
+  machine& all = machine::instance();
+  const lock held(all.mutex);
+  return ++all.devices[host_thread::current().device].launches;
+}

@@ -119,5 +119,5 @@ int main() {
   while (*ball != 12) {
   }
   // CHECK: with the host cudaSuccess
-  std::printf("with the host %s\n", cudaGetErrorName(cudaStreamQuery(streams[0])));
+  std::printf("with the host %s\n", cudaGetErrorName(cudaStreamSynchronize(streams[0])));
 }

@@ -50,7 +50,7 @@ static inline void culprit_print_name(int code) {
 constexpr const char* after_names = R"cl(}
 
 #define CULPRIT_ENQUEUE ({ culprit_range culprit_asked; int culprit_has_range = 0; const int culprit_code =
-#define CULPRIT_RANGE(...) (culprit_has_range = 1, culprit_asked.range = (__VA_ARGS__))
+#define CULPRIT_RANGE(given) (culprit_has_range = 1, culprit_asked.range = (given))
 #define CULPRIT_ENQUEUE_END(file, line) ; \
   if (culprit_code != 0) { \
     printf("%s:%d: enqueue_kernel failed with code %d in work-item (%lu,%lu,%lu)\n", file, line, culprit_code, \

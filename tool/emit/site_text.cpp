@@ -37,9 +37,13 @@ std::string assert_body(const planned_site& site, const std::string& condition) 
          take_apart(*site.fact.compared, condition) + "))";
 }
 
+std::string format_check_of(const site_fact& fact) {
+  return fact.lacks_arguments ? detail_scope + "format_lacks_arguments()" : "CULPRIT_CHECK_FORMAT(__VA_ARGS__)";
+}
+
 std::string check_body(const planned_site& site) {
   const site_fact& fact = site.fact;
-  const std::string format_check = "CULPRIT_CHECK_FORMAT(__VA_ARGS__)";
+  const std::string format_check = format_check_of(fact);
   if (!fact.has_arguments) return "(" + format_check + ", " + assert_body(site, "condition") + ")";
   const std::string rest = site_and_shape(site) + ", " + hex_literal(fact.text_arguments) + ", __VA_ARGS__)";
   const std::string fail = detail_scope + "fail_formatted(";
@@ -59,7 +63,7 @@ std::string device_definition(const planned_site& site) {
   case site_form::assert_macro: return "(...) " + assert_body(site, "__VA_ARGS__");
   case site_form::check_macro: return "(condition, ...) " + check_body(site);
   case site_form::fail_macro:
-    return "(...) " + detail_scope + "fail_formatted(" + first + ", (CULPRIT_CHECK_FORMAT(__VA_ARGS__), " + texts +
+    return "(...) " + detail_scope + "fail_formatted(" + first + ", (" + format_check_of(fact) + ", " + texts +
            "), __VA_ARGS__)";
   case site_form::assert_call:
     return "(...) " + detail_scope + "fail_directly(" + first + ", " + texts + ", __VA_ARGS__)";

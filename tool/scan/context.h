@@ -82,6 +82,8 @@ bool is_handled_next(scan_context& context, const visit& at, clang::SourceLocati
 std::string hazard_of(scan_context& context, const clang::Stmt& statement);
 /// Whether `loop` may go on until another thread writes something.
 bool is_wait_loop(scan_context& context, const clang::Stmt& loop);
+/// The same for a loop that is made of a label in `block` and a later goto.
+bool has_wait_by_goto(scan_context& context, const clang::CompoundStmt& block);
 
 /// Leaves alone, with a reason, each site token that no finder accounted for. `functions` are the user's.
 void cross_check(scan_context& context, llvm::ArrayRef<const clang::FunctionDecl*> functions);

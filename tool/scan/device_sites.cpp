@@ -80,10 +80,15 @@ bool function_always_fails(scan_context& context, const FunctionDecl& function) 
   return remembered(context.always_fails, function, [&] { return outcome_of(context, *body).value_or(false); });
 }
 
-/// Bit n is set if argument n of `format` is for a `%s`.
-std::uint64_t text_arguments_of(StringRef format) {
+struct format_needs {
+  unsigned arguments = 0;
+  /// Bit n is set if argument n is for a `%s`.
   std::uint64_t texts = 0;
-  unsigned argument = 0;
+};
+
+format_needs needs_of(StringRef format) {
+  format_needs needs;
+  auto& [argument, texts] = needs;
   for (size_t at = format.find('%'); at != StringRef::npos && argument < 64; at = format.find('%', at + 1)) {
     const size_t conversion = format.find_first_not_of("-+ #0123456789.*hlLjzt", at + 1);
     if (conversion == StringRef::npos) break;
@@ -92,7 +97,7 @@ std::uint64_t text_arguments_of(StringRef format) {
     if (format[conversion] != '%') ++argument;
     at = conversion;
   }
-  return texts;
+  return needs;
 }
 
 std::string literal_argument(const CallExpr& call, unsigned index) {
@@ -103,7 +108,10 @@ std::string literal_argument(const CallExpr& call, unsigned index) {
 void note_format(site_fact& site, const CallExpr& call, unsigned index) {
   const std::string format = literal_argument(call, index);
   if (!format.empty()) site.message = format;
-  site.text_arguments = text_arguments_of(format);
+  const format_needs needs = needs_of(format);
+  site.text_arguments = needs.texts;
+  const bool has_pack = llvm::any_of(call.arguments(), llvm::IsaPred<PackExpansionExpr>);
+  site.lacks_arguments = site.lacks_arguments || (!has_pack && call.getNumArgs() < index + 1 + needs.arguments);
   site.has_arguments = call.getNumArgs() > index + 1;
 }
 

@@ -183,6 +183,8 @@ struct site_fact {
   /// Bit n says that format argument n is for a `%s`.
   std::uint64_t text_arguments = 0;
   bool has_arguments = false;
+  /// Its format wants more than it has, which nvcc does not notice.
+  bool lacks_arguments = false;
   bool in_constexpr = false;
   bool in_extended_lambda = false;
   /// A throw that is one arm of a conditional with a value; or a checked pointer that is passed on as it is.

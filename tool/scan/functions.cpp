@@ -222,11 +222,16 @@ private:
     const auto callees = callees_of(statement);
     for (const FunctionDecl* callee : callees) {
       add_call(at.node, *callee);
+      // A lambda's conversion to a function pointer.
+      if (const auto* conversion = dyn_cast<CXXConversionDecl>(callee);
+          conversion && conversion->getParent()->isLambda()) {
+        const FunctionDecl& body = *conversion->getParent()->getLambdaCallOperator();
+        add_pointer_target(body, node_of(body));
+      }
       if (is_virtual_call(statement, *callee)) facts_.functions[at.node].calls_indirectly = true;
     }
     if (const auto* call = dyn_cast<CallExpr>(&statement); call && callees.empty() && !call->isInstantiationDependent())
-      if (!isa<CXXPseudoDestructorExpr>(call->getCallee()->IgnoreParens()))
-        facts_.functions[at.node].calls_indirectly = true;
+      link_indirect_call(at, *call);
     if (const auto* lambda = dyn_cast<LambdaExpr>(&statement)) {
       const int body = node_of(*lambda->getCallOperator());
       facts_.functions[at.node].host_callees.push_back(body);
@@ -239,6 +244,32 @@ private:
     }
   }
 
+  /// One node for each function type stands between the calls through such a pointer and the functions that it may point to.
+  int node_of_pointers_to(QualType type) {
+    const auto* prototype = type->getAs<FunctionProtoType>();
+    if (prototype) type = context_.ast.getFunctionType(prototype->getReturnType(), prototype->getParamTypes(), {});
+    const auto [entry, is_new] =
+        pointer_nodes_.try_emplace(prototype ? type.getCanonicalType().getTypePtr() : nullptr, 0);
+    if (is_new) entry->second = new_node();
+    return entry->second;
+  }
+
+  void link_indirect_call(const visit& at, const CallExpr& call) {
+    if (isa<CXXPseudoDestructorExpr>(call.getCallee()->IgnoreParens())) return;
+    facts_.functions[at.node].calls_indirectly = true;
+    // This is for deleters. `void()` is too common a type to say anything, and a noexcept pointer's targets are known already.
+    const QualType type = call.getCallee()->getType()->getPointeeType();
+    const auto* prototype = type.isNull() ? nullptr : type->getAs<FunctionProtoType>();
+    if (!prototype || prototype->getNumParams() == 0 || prototype->getExceptionSpecType() == EST_BasicNoexcept) return;
+    const int targets = node_of_pointers_to(type);
+    facts_.functions[at.node].host_callees.push_back(targets);
+  }
+
+  void add_pointer_target(const FunctionDecl& function, int node) {
+    const int targets = node_of_pointers_to(function.getType());
+    facts_.functions[targets].host_callees.push_back(node);
+  }
+
   /// A function that is named but not called may be called later, by anyone.
   void link_reference(const visit& at, const DeclRefExpr& named) {
     const auto* function = dyn_cast<FunctionDecl>(named.getDecl());
@@ -249,6 +280,7 @@ private:
     context_.accounted.insert(named.getLocation());
     const int node = node_of(*function);
     facts_.functions[node].called_indirectly = true;
+    if (is_users(*function)) add_pointer_target(*function, node);
     // std::function's constructor is noexcept, and only stores such a pointer.
     if (at.function && is_users(*at.function)) facts_.functions[at.node].host_callees.push_back(node);
   }
@@ -256,6 +288,7 @@ private:
   scan_context& context_;
   pass_facts& facts_;
   llvm::DenseMap<const FunctionDecl*, int> nodes_;
+  llvm::DenseMap<const Type*, int> pointer_nodes_;
   std::deque<const FunctionDecl*> pending_;
   SmallVector<const Stmt*> initializers_;
   std::vector<const FunctionDecl*> bodies_;

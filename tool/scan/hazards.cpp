@@ -17,6 +17,7 @@ struct hazard_pattern {
 
 constexpr const char* counted_barrier = "it uses a counted barrier";
 constexpr const char* barrier_object = "it uses cuda::barrier or an mbarrier";
+constexpr const char* wait_loop = "it has a loop that waits for another thread's write";
 constexpr const char* warp_matrix = "it uses warp matrix instructions";
 constexpr const char* distributed_shared = "it uses distributed shared memory";
 
@@ -69,7 +70,9 @@ std::string hazard_of(scan_context& context, const Stmt& statement) {
                  ? "it uses assembly that culprit cannot read"
                  : first_match<in_assembly>(text);
   } else if (isa<ForStmt, WhileStmt, DoStmt>(statement)) {
-    if (is_wait_loop(context, statement)) reason = "it has a loop that waits for another thread's write";
+    if (is_wait_loop(context, statement)) reason = wait_loop;
+  } else if (isa<CompoundStmt>(statement)) {
+    if (has_wait_by_goto(context, cast<CompoundStmt>(statement))) reason = wait_loop;
   } else if (const auto* unresolved = dyn_cast<UnresolvedLookupExpr>(&statement)) {
     // An intrinsic of nvcc's that Clang lacks.
     reason = hazard_of_name(unresolved->getName().getAsString());

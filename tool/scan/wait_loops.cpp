@@ -215,6 +215,22 @@ bool spins_on_plain_memory(const Stmt& loop, const poll_finder& finder) {
 
 } // namespace
 
+bool has_wait_by_goto(scan_context& context, const CompoundStmt& block) {
+  const ArrayRef<const Stmt*> body(block.body_begin(), block.body_end());
+  for (size_t first = 0; first < body.size(); ++first) {
+    const auto* label = dyn_cast<LabelStmt>(body[first]);
+    const auto jumps_back = [&](const Stmt& part) {
+      return isa<GotoStmt>(part) && cast<GotoStmt>(part).getLabel() == label->getDecl();
+    };
+    size_t end = label ? body.size() : first;
+    while (end > first && !any_in(body[end - 1], jumps_back)) --end;
+    if (end == first) continue;
+    const SmallVector<Stmt*> turn(block.body_begin() + first, block.body_begin() + end);
+    if (is_wait_loop(context, *CompoundStmt::Create(context.ast, turn, FPOptionsOverride(), {}, {}))) return true;
+  }
+  return false;
+}
+
 bool is_wait_loop(scan_context& context, const Stmt& loop) {
   const poll_finder finder(context, loop);
   if (spins_on_plain_memory(loop, finder)) return true;

@@ -6,25 +6,28 @@
 namespace culprit {
 namespace detail {
 
-/// The span that `address` may be in. The assembly is not volatile and names no memory, which makes it a pure function to
-/// the compiler: it is evaluated once for each pointer and moved out of loops.
+/// What an unbound unit reads in place of the table.
+static __device__ const span no_span = {1, 0};
+
+/// The span that `address` may be in. It is looked up once for each pointer, not for each access: nvcc moves assembly that is
+/// not volatile out of loops, and ptxas merges repeats of it as long as no instruction is predicated.
 static __device__ __forceinline__ span find_span(u64 address) {
+  const u64 in_directory = u32(address >> page_shift) % page_count * u32(sizeof(span));
+  const u64 in_leaf = (u32(address) >> granule_shift) % granule_count * u32(sizeof(span));
+  const u64 page =
+      unit_spans ? reinterpret_cast<u64>(unit_spans) + in_directory : u64(__cvta_generic_to_global(&no_span));
   span found;
   asm("{\n\t"
-      ".reg .pred bound, leaf;\n\t"
-      ".reg .u64 at;\n\t"
-      "mov.u64 %0, 0;\n\t"
-      "mov.u64 %1, 0;\n\t"
-      "setp.ne.u64 bound, %2, 0;\n\t"
-      "add.u64 at, %2, %3;\n\t"
-      "@bound ld.global.nc.v2.u64 {%0, %1}, [at];\n\t"
-      "setp.lt.s64 leaf, %1, 0;\n\t"
-      "add.u64 at, %0, %4;\n\t"
-      "@leaf ld.global.nc.v2.u64 {%0, %1}, [at];\n\t"
+      ".reg .pred is_leaf;\n\t"
+      ".reg .u64 base, size, granule, at;\n\t"
+      "ld.global.nc.v2.u64 {base, size}, [%2];\n\t"
+      "setp.lt.s64 is_leaf, size, 0;\n\t"
+      "add.u64 granule, base, %3;\n\t"
+      "selp.u64 at, granule, %2, is_leaf;\n\t"
+      "ld.global.nc.v2.u64 {%0, %1}, [at];\n\t"
       "}"
-      : "=&l"(found.base), "=&l"(found.size)
-      : "l"(unit_spans), "l"(u64(u32(address >> page_shift) % page_count * u32(sizeof(span)))),
-        "l"(u64((u32(address) >> granule_shift) % granule_count * u32(sizeof(span)))));
+      : "=l"(found.base), "=l"(found.size)
+      : "l"(page), "l"(in_leaf));
   return found;
 }
 
@@ -36,53 +39,50 @@ static __device__ __forceinline__ u32 dynamic_shared_bytes() {
 
 extern __shared__ char dynamic_shared_start[];
 
-/// The indices [first, end) that may be used with a pointer.
-struct window {
-  i64 first, end;
-  u64 allocation;
-};
-static const i64 unbounded = 0x7fffffffffffffffll;
-
-static __device__ __forceinline__ window window_of(const volatile void* pointer, u64 element, u32 shape) {
-  const void* const plain = const_cast<const void*>(pointer);
-  const u64 slack = shape & may_be_end ? element : shape & starts_inside ? element - 1 : 0;
-  if (__isShared(plain)) {
-    // Static arrays come first, and the end of the last is the start of the dynamic part. So no lower limit is certain.
-    const u32 offset = u32(__cvta_generic_to_shared(plain) - __cvta_generic_to_shared(dynamic_shared_start));
-    const u32 size = dynamic_shared_bytes();
-    return window{-unbounded, offset <= size && size ? i64((size - offset + u32(slack)) / u32(element)) : unbounded, 0};
-  }
-  if (__isLocal(plain) || __isConstant(plain)) return window{-unbounded, unbounded, 0};
-  const span found = find_span(reinterpret_cast<u64>(plain));
-  const u64 offset = reinterpret_cast<u64>(plain) - found.base, size = found.size & (span_freed - 1);
-  const bool known = offset <= size && found.size, freed = found.size & span_freed;
-  const i64 first = -i64(offset / element), end = freed ? first : i64((size - offset + slack) / element);
-  return window{known ? first : -unbounded, known ? end : unbounded, found.base};
+static __device__ __forceinline__ u64 slack_of(u64 element, u32 shape) {
+  return shape & may_be_end ? element : shape & starts_inside ? element - 1 : 0;
 }
 
-static __device__ __forceinline__ int clamp_to_int(i64 value) {
-  return value < -0x7fffffff - 1 ? -0x7fffffff - 1 : value > 0x7fffffff ? 0x7fffffff : int(value);
+/// The elements from a shared pointer to the end of dynamic shared memory, or -1 if it is not in that. Static arrays come
+/// first, and the end of the last is the start of the dynamic part, so no lower limit is certain.
+static __device__ __forceinline__ i64 shared_extent(const void* pointer, u32 element, u32 shape) {
+  const u32 offset = u32(__cvta_generic_to_shared(pointer) - __cvta_generic_to_shared(dynamic_shared_start));
+  const u32 size = dynamic_shared_bytes();
+  return offset <= size && size ? i64((size - offset + u32(slack_of(element, shape))) / element) : -1;
 }
 
-/// An index of 32 bits is compared in 32 bits. The limits are the same for each access, so they are narrowed once.
-template <class Index> static __device__ __forceinline__ bool outside(Index index, i64 first, i64 end) {
-  if (sizeof(Index) > 4) return i64(index) < first || i64(index) >= end;
-  if (Index(-1) < Index(1)) return int(index) < clamp_to_int(first) || int(index) > clamp_to_int(end - 1);
-  return u32(index) >= (end <= 0 ? 0 : end > 0xffffffffll ? 0xffffffffu : u32(end)) && u32(index) != 0xffffffffu;
+/// It works in bytes, which leaves a multiply-add and a comparison for each access, and little to work out for each pointer.
+template <u64 Element, class Index>
+static __device__ __forceinline__ bool is_outside_span(u64 address, Index index, u64 slack) {
+  const span found = find_span(address);
+  const u64 size = found.size & (span_freed - 1), below = address - found.base;
+  const u64 limit = size + slack - (Element - 1);
+  const bool has_no_room = (size != found.size) | (i64(limit) < 0);
+  return (below <= size) & (has_no_room | (below + u64(i64(index) * i64(Element)) >= limit));
 }
 
-[[noreturn]] static __device__ __noinline__ __attribute__((unused)) void
-fail_bounds(u64 site, u32 shape, i64 index, i64 extent, u64 allocation, u32 element) {
-  const bounds_payload payload = {allocation, element};
-  fail(site, shape | u32(sizeof payload) << payload_shift, u64(index), u64(extent), &payload);
+template <u64 Element, class Index>
+static __device__ __forceinline__ bool is_outside(const void* pointer, Index index, u32 shape) {
+  // The lookup comes before any branch, or the compiler would not share it between accesses.
+  const u64 address = __isGlobal(pointer) ? reinterpret_cast<u64>(pointer) : 0;
+  const bool outside_global = is_outside_span<Element>(address, index, slack_of(Element, shape));
+  const i64 extent = __isShared(pointer) ? shared_extent(pointer, Element, shape) : -1;
+  return (__isGlobal(pointer) & outside_global) | ((extent >= 0) & (i64(index) >= extent));
+}
+
+[[noreturn]] static __device__ __forceinline__ void fail_bounds(u64 site, u32 shape, i64 index, i64 extent) {
+  fail(site, shape, u64(index), u64(extent));
 }
 
 /// Looks the pointer up again, so that the passing path need not keep what only the report uses.
-[[noreturn]] static __device__ __noinline__ __attribute__((unused)) void
-fail_pointer(u64 site, u32 shape, const volatile void* pointer, i64 index, u32 element) {
-  const window allowed = window_of(pointer, element, shape & ~may_be_end);
-  const i64 first = allowed.first == -unbounded ? 0 : allowed.first;
-  fail_bounds(site, shape, index - first, allowed.end - first, allowed.allocation, element);
+static __device__ __noinline__ __attribute__((unused)) void record_pointer(u64 site, u32 shape, const void* pointer,
+                                                                           i64 index, u32 element) {
+  shape &= ~may_be_end;
+  if (__isShared(pointer)) fail_bounds(site, shape, index, shared_extent(pointer, element, shape));
+  const span found = find_span(reinterpret_cast<u64>(pointer));
+  // The host divides: a 64-bit division here would cost each kernel registers.
+  const bounds_payload payload = {found.base, element, reinterpret_cast<u64>(pointer) - found.base};
+  fail(site, shape | u32(sizeof payload) << payload_shift, u64(index), found.size & (span_freed - 1), &payload);
 }
 
 template <class T> struct checked_pointer {
@@ -91,9 +91,10 @@ template <class T> struct checked_pointer {
   u32 shape;
 
   template <class Index> CULPRIT_INLINE T* at(Index index) const {
-    const window allowed = window_of(base, sizeof(T), shape);
-    if (outside(index, allowed.first, allowed.end)) {
-      fail_pointer(site, shape, base, i64(index), sizeof(T));
+    const void* const pointer = const_cast<const void*>(static_cast<const volatile void*>(base));
+    if (is_outside<sizeof(T)>(pointer, index, shape)) {
+      record_pointer(site, shape, pointer, i64(index), sizeof(T));
+      leave();
     }
     return base + index;
   }
@@ -118,7 +119,7 @@ template <class T> struct checked_array {
   template <class Index> CULPRIT_INLINE T* at(Index index) const {
     const u64 end = extent + (shape & may_be_end ? 1 : 0);
     if (sizeof(Index) <= 4 && end <= 0x7fffffff ? u32(index) >= u32(end) : u64(index) >= end)
-      fail_bounds(site, shape, i64(index), i64(extent), 0, sizeof(T));
+      fail_bounds(site, shape, i64(index), i64(extent));
     return base + index;
   }
   CULPRIT_INLINE T& operator[](int index) const { return *at(index); }

@@ -64,6 +64,10 @@ template <class L, class R, class... Arguments>
   fail_comparison(values, site, shape | pack.size << payload_shift, pack.bytes);
 }
 
+/// The compiler's warning for a call of this is the diagnostic.
+__attribute__((deprecated("the format has more conversions than arguments"))) static CULPRIT_INLINE void
+format_lacks_arguments() {}
+
 /// For `__assert_fail` and `__assertfail`. The message travels only where the tool could not read it (`texts` is 1).
 template <class... Rest>
 [[noreturn]] static CULPRIT_INLINE void fail_directly(u64 site, u32 shape, u64 texts, const void* message, Rest...) {

@@ -143,11 +143,12 @@ struct child_configuration {
   u64 shared_bytes;
 };
 
-/// The payload of a failed index check. The operands are the index and the extent.
+/// The operands of a failed index check are the index and the extent. For a pointer they are the index from that pointer and
+/// the allocation's size in bytes, and this is the payload.
 struct bounds_payload {
-  /// 0 for an array.
   u64 allocation;
   u64 element_bytes;
+  u64 pointer_offset;
 };
 
 /// The allocation table of --bounds: a directory with one span for each page of the address space. Where several
@@ -164,6 +165,8 @@ struct alignas(16) span {
   /// In bytes, with span_freed added once it is freed; or span_leaf, where `base` is the address of the leaf.
   u64 size;
 };
+/// Holds no address, not even null.
+static const span empty_span = {1, 0};
 static const u64 span_freed = 1ull << 62, span_leaf = 1ull << 63;
 
 } // namespace detail

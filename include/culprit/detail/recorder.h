@@ -76,7 +76,8 @@ static __device__ __forceinline__ void write_record(device_state& state, u32 num
     const caller_note& note = state.callers[warp_slot()];
     out.caller_site = load_fresh(note.site);
     out.caller_lanes = u32(load_fresh(note.lanes));
-    __threadfence_system();
+    // It orders nothing that matters, and keeps ptxas from loading all the rest early.
+    __threadfence_block();
     out.grid_id = read_gridid();
     store_index(out.block, blockIdx.x, blockIdx.y, blockIdx.z);
     store_index(out.thread, threadIdx.x, threadIdx.y, threadIdx.z);
@@ -146,12 +147,16 @@ static __device__ __noinline__ __attribute__((unused)) void record_failure(u64 s
   count_in_block(*state, number, site, shape >> threads_shift);
 }
 
-/// The `exit` is inline so that ptxas sees that nothing lives across the call.
+/// It is inline so that ptxas sees that nothing lives across the call before it.
+[[noreturn]] static __device__ __forceinline__ void leave() {
+  asm volatile("exit;");
+  __builtin_unreachable();
+}
+
 [[noreturn]] static __host__ __device__ __forceinline__ void fail(u64 site, u32 shape, u64 first = 0, u64 second = 0,
                                                                   const void* payload = nullptr) {
   record_failure(site, shape, first, second, payload);
-  asm volatile("exit;");
-  __builtin_unreachable();
+  leave();
 }
 
 /// The first statement of a kernel that a thread may not leave. Either mark is enough: another launch can overwrite the

@@ -1,0 +1,80 @@
+#include "runtime/cuda/twins.h"
+
+#include "runtime/core/shared.h"
+#include "runtime/cuda/device.h"
+#include "runtime/cuda/thread.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace culprit::runtime {
+namespace {
+
+struct submissions {
+  std::timed_mutex mutex;
+  /// The last launch of each thread, until it is seen to be settled.
+  std::vector<launch> latest;
+};
+
+submissions& order() { return shared<submissions, shared_slot::twins>(); }
+
+bool are_twins(const launch& a, const launch& b) {
+  return a.device == b.device && std::memcmp(&a.grid, &b.grid, sizeof a.grid) == 0 &&
+         std::memcmp(&a.block, &b.block, sizeof a.block) == 0;
+}
+
+/// Nothing until the stamp's kernel has run.
+std::optional<u64> stamp_of(const launch& made) {
+  pinned_memory* const pinned = devices().all[made.device].pinned;
+  if (!pinned || !made.is_stamped) return std::nullopt;
+  grid_stamp& stamp = pinned->stamps[made.number % std::size(pinned->stamps)];
+  if (std::atomic_ref(stamp.launch).load() != made.number) return std::nullopt;
+  return std::atomic_ref(stamp.grid_id).load();
+}
+
+} // namespace
+
+std::unique_lock<std::timed_mutex> submit_in_order() {
+  std::unique_lock lock(order().mutex, std::try_to_lock);
+  // By the system clock, whose timed lock ThreadSanitizer knows.
+  if (!lock) (void)lock.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(200));
+  return lock;
+}
+
+void stamp_if_twin(launch& made) {
+  std::vector<launch>& latest = order().latest;
+  std::erase_if(latest,
+                [&](launch& other) { return other.thread == made.thread || (refresh(other), is_settled(other)); });
+  const bool has_twin = std::ranges::any_of(latest, [&](const launch& other) { return are_twins(made, other); });
+  latest.push_back(made);
+  device& target = devices().all[made.device];
+  pinned_memory* const pinned = target.pinned;
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  if (!has_twin || !pinned) return;
+  const quiet_calls quiet;
+  // The query also gives a new thread the context, which the driver's own launch would not.
+  if (cudaStreamIsCapturing(made.stream, &capture) || capture != cudaStreamCaptureStatusNone) return;
+  const size_t slot = made.number % std::size(pinned->stamps);
+  made.is_stamped =
+      target.kernels.stamp(&pinned->stamps[slot], &target.pinned_on_device->stamps[slot], made.number, made.stream);
+  if (made.is_stamped) update_launch(made);
+}
+
+number_range launches_that_fit(u64 grid_id, const std::vector<launch>& unsettled) {
+  number_range fitting;
+  for (const launch& made : unsettled) {
+    const std::optional<u64> stamp = stamp_of(made);
+    if (stamp && *stamp < grid_id) fitting.first = std::max(fitting.first, made.number);
+    if (stamp && *stamp > grid_id) fitting.end = std::min(fitting.end, made.number);
+  }
+  return fitting;
+}
+
+bool may_have_started(const launch& made) {
+  pinned_memory* const pinned = devices().all[made.device].pinned;
+  // A later launch's stamp may have taken its place.
+  return !made.is_stamped || !pinned ||
+         std::atomic_ref(pinned->stamps[made.number % std::size(pinned->stamps)].launch).load() >= made.number;
+}
+
+} // namespace culprit::runtime
