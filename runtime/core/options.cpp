@@ -58,7 +58,7 @@ void set_report(option_store& store, const parsed_value& value) {
   store.report = value.text.empty() ? "" : std::filesystem::absolute(value.text, unused).string();
 }
 
-constexpr std::uint64_t max_devices = 64;
+constexpr std::uint64_t max_simulated_devices = 64;
 
 constexpr option_info all_options[] = {
     {"check", value_type::choice, "sync, deferred", set_whole<&option_values::check>},
@@ -100,7 +100,7 @@ std::optional<parsed_value> parse_value(const option_info& option, std::string_v
     break;
   case value_type::number: is_valid = parse_number(text, value.whole); break;
   case value_type::device_count:
-    is_valid = parse_number(text, value.whole) && value.whole >= 1 && value.whole <= max_devices;
+    is_valid = parse_number(text, value.whole) && value.whole >= 1 && value.whole <= max_simulated_devices;
     break;
   case value_type::path:
     value.text = text;

@@ -16,7 +16,7 @@ template <class... Body> void in_parallel(Body... body) {
   for (std::thread& thread : threads) thread.join();
 }
 
-/// Each worker has a kernel of its own, and fails in every `Period`th round.
+/// Each worker has a kernel and a grid of its own, and fails in every `Period`th round.
 template <int Worker, int Period> void worker() {
   cudaStream_t stream;
   cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
@@ -26,7 +26,7 @@ template <int Worker, int Period> void worker() {
     const bool fails = round % Period == 0;
     const std::string label = "worker " + text_of(Worker) + " in round " + text_of(round);
     const auto result = culprit::try_with([&] {
-      culprit::with_context(label, [&] { work<Worker><<<2, 4, 0, stream>>>(cells, fails ? round : -1); });
+      culprit::with_context(label, [&] { work<Worker><<<Worker + 1, 4, 0, stream>>>(cells, fails ? round : -1); });
       cudaStreamSynchronize(stream);
     });
     EXPECT_EQ(result.has_value(), !fails);
