@@ -6,9 +6,6 @@
 namespace culprit {
 namespace detail {
 
-/// What an unbound unit reads in place of the table.
-static __device__ const span no_span = {1, 0};
-
 /// The span that `address` may be in. It is looked up once for each pointer, not for each access: nvcc moves assembly that is
 /// not volatile out of loops, and ptxas merges repeats of it as long as no instruction is predicated.
 static __device__ __forceinline__ span find_span(u64 address) {

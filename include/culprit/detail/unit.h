@@ -16,6 +16,8 @@ static __device__ device_state* unit_state;
 #endif
 #ifdef CULPRIT_UNIT_BOUNDS
 static __constant__ const span* unit_spans;
+/// What an unbound unit reads in place of the table.
+static __device__ const span no_span = {1, 0};
 #endif
 
 // Host code is also parsed in device passes, and may sit in a function for both sides. There it does nothing.
