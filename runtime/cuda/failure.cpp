@@ -80,23 +80,28 @@ void collect_from(int ordinal, detail::host_page& page) {
   }
 }
 
-/// Whether `made` has ended, as far as can be told without waiting.
-bool has_ended(failure& failed, launch& made) {
+/// Whether `made` has ended, as far as can be told without waiting. If this is how that was found out, it adds to `passed`.
+bool has_ended(failure& failed, launch& made, std::vector<marker>& passed) {
   refresh(made);
   if (is_settled(made)) return true;
-  const auto marker = std::ranges::find(failed.markers, made.stream_key, &std::pair<u64, cudaEvent_t>::first);
-  if (marker != failed.markers.end()) return __real_cudaEventQuery(marker->second) == cudaSuccess;
+  if (const auto placed = std::ranges::find(failed.markers, made.stream_key, &marker::stream_key);
+      placed != failed.markers.end()) {
+    if (__real_cudaEventQuery(placed->event) != cudaSuccess) return false;
+    passed.push_back(*placed);
+    return true;
+  }
   const bool is_unreachable = (made.stream == cudaStreamPerThread && made.thread != this_thread().id) ||
                               made.epoch == ~u64{0} || is_on_retired_stream(made);
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
   if (is_unreachable || cudaStreamIsCapturing(made.stream, &capture) || capture != cudaStreamCaptureStatusNone)
     return false;
+  marker here{made.stream_key, take_epoch(), nullptr};
   const cudaError_t status = __real_cudaStreamQuery(made.stream);
-  cudaEvent_t event = nullptr;
+  if (status == cudaSuccess) passed.push_back(here);
   // A busy stream may never be idle.
-  if (status == cudaErrorNotReady && cudaEventCreateWithFlags(&event, cudaEventDisableTiming) == cudaSuccess) {
-    __real_cudaEventRecord(event, made.stream);
-    failed.markers.emplace_back(made.stream_key, event);
+  if (status == cudaErrorNotReady && cudaEventCreateWithFlags(&here.event, cudaEventDisableTiming) == cudaSuccess) {
+    __real_cudaEventRecord(here.event, made.stream);
+    failed.markers.push_back(here);
   }
   return status == cudaSuccess;
 }
@@ -163,7 +168,7 @@ void close(device& target, const std::vector<failure*>& ended) {
   const std::optional<u32> next_entry = count(target, ended);
   for (failure* failed : ended) {
     failed->is_counted = true;
-    for (const auto& [stream_key, event] : std::exchange(failed->markers, {})) cudaEventDestroy(event);
+    for (const marker& placed : std::exchange(failed->markers, {})) cudaEventDestroy(placed.event);
   }
   if (!next_entry) return;
   // A graph's kernel keeps its grid id from one replay to the next, so its cell must be free for the next failure.
@@ -187,14 +192,17 @@ void advance_on(device& target) {
   const quiet_calls quiet;
   const on_device there(target.ordinal);
   std::vector<failure*> ended;
+  std::vector<marker> passed;
   for (const auto& failed : failures().open) {
     if (!is_running(failed) || failed->is_fatal) continue;
     // All of them are asked, so that each gets its marker now.
-    const auto count = std::ranges::count_if(failed->in_flight, [&](launch& made) { return has_ended(*failed, made); });
+    const auto count =
+        std::ranges::count_if(failed->in_flight, [&](launch& made) { return has_ended(*failed, made, passed); });
     if (static_cast<size_t>(count) == failed->in_flight.size()) ended.push_back(failed.get());
   }
   // A child grid may have failed since the page was read.
-  if (!ended.empty()) collect();
+  if (!ended.empty() || !passed.empty()) collect();
+  for (const marker& point : passed) settle_stream(point.stream_key, point.epoch);
   for (failure* failed : ended) failed->has_ended = true;
   if (!ended.empty()) close(target, ended);
 }

@@ -29,6 +29,12 @@ struct grid_part {
   index3 grid;
 };
 
+/// An event behind the launches of one stream, up to an epoch.
+struct marker {
+  u64 stream_key, epoch;
+  cudaEvent_t event;
+};
+
 struct failed_block {
   index3 index;
   u32 threads;
@@ -49,8 +55,7 @@ struct failure {
   u32 owner = 0;
   steady::time_point found_at;
 
-  /// Events behind the launches in flight, by stream key.
-  std::vector<std::pair<u64, cudaEvent_t>> markers;
+  std::vector<marker> markers;
   /// Later launches were already queued before the markers.
   bool has_followers = false;
   bool has_ended = false;

@@ -79,7 +79,8 @@ template <class Launch> cudaError_t remembered(const launch_request& request, La
   thread.may_check_soon.store(true, std::memory_order_relaxed);
   std::unique_lock<std::timed_mutex> in_order;
   if (will_wait && !request.is_graph) in_order = submit_in_order();
-  made.is_in_order = in_order.owns_lock();
+  // Until it is known to need no stamp, the lack of one shows that it has not started.
+  made.is_in_order = made.is_stamped = in_order.owns_lock();
   remember_launch(made);
   if (option.trace_kernels.load(std::memory_order_relaxed) ||
       option.log.load(std::memory_order_relaxed) == log_level::trace)

@@ -32,6 +32,17 @@ std::optional<u64> stamp_of(const launch& made) {
   return std::atomic_ref(stamp.grid_id).load();
 }
 
+bool stamp(const launch& made) {
+  device& target = devices().all[made.device];
+  pinned_memory* const pinned = target.pinned;
+  const quiet_calls quiet;
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  // The query also gives a new thread the context, which the driver's own launch would not.
+  if (!pinned || cudaStreamIsCapturing(made.stream, &capture) || capture != cudaStreamCaptureStatusNone) return false;
+  const size_t slot = made.number % std::size(pinned->stamps);
+  return target.kernels.stamp(&pinned->stamps[slot], &target.pinned_on_device->stamps[slot], made.number, made.stream);
+}
+
 } // namespace
 
 std::unique_lock<std::timed_mutex> submit_in_order() {
@@ -47,17 +58,9 @@ void stamp_if_twin(launch& made) {
                 [&](launch& other) { return other.thread == made.thread || (refresh(other), is_settled(other)); });
   const bool has_twin = std::ranges::any_of(latest, [&](const launch& other) { return are_twins(made, other); });
   latest.push_back(made);
-  device& target = devices().all[made.device];
-  pinned_memory* const pinned = target.pinned;
-  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  if (!has_twin || !pinned) return;
-  const quiet_calls quiet;
-  // The query also gives a new thread the context, which the driver's own launch would not.
-  if (cudaStreamIsCapturing(made.stream, &capture) || capture != cudaStreamCaptureStatusNone) return;
-  const size_t slot = made.number % std::size(pinned->stamps);
-  made.is_stamped =
-      target.kernels.stamp(&pinned->stamps[slot], &target.pinned_on_device->stamps[slot], made.number, made.stream);
-  if (made.is_stamped) update_launch(made);
+  if (has_twin && stamp(made)) return;
+  made.is_stamped = false;
+  update_launch(made);
 }
 
 number_range launches_that_fit(u64 grid_id, const std::vector<launch>& unsettled) {

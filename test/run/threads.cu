@@ -4,7 +4,9 @@
 // RUN: env CULPRIT_OPTIONS=log=silent:check=deferred %t
 #include "threads.h"
 
-SCENARIO(equal_launches_from_several_threads) {
+// Under check=deferred nothing tells these apart.
+// RUN: env CULPRIT_OPTIONS=log=silent %t equal_launches_from_several_threads
+NAMED_SCENARIO(equal_launches_from_several_threads) {
   int* cells = on_device<int>(4);
   const auto launcher = [=](bool fails) {
     for (int round = 0; round < 100; ++round) {

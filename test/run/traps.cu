@@ -122,6 +122,15 @@ SCENARIO(a_hardware_fault_has_a_launch_and_no_line) {
   EXPECT_AT(*report.launch, "wild<<<");
 }
 
+SCENARIO(the_lanes_that_pass_wait_for_the_one_that_fails) {
+  EXPECT(!RAISED(assertion_error, wild<<<1, 32>>>(reinterpret_cast<int*>(64), 1)).context_alive);
+}
+
 SCENARIO(a_recorded_failure_outranks_the_fault_after_it) {
-  EXPECT(!RAISED(assertion_error, wild<<<1, 64>>>(reinterpret_cast<int*>(64), 1)).context_alive);
+  const auto launch_both = []() noexcept {
+    for (const int failing : {64, 0}) wild<<<1, 64>>>(reinterpret_cast<int*>(64), failing);
+  };
+  culprit::configure("check=deferred");
+  launch_both();
+  EXPECT(!RAISED(assertion_error, cudaDeviceSynchronize()).context_alive);
 }

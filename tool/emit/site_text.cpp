@@ -18,6 +18,7 @@ std::string site_and_shape(const planned_site& site) {
   if (site.stop == stop_mode::trap_if_marked) shape |= detail::trap_if_marked;
   if (site.stop == stop_mode::trap) shape |= detail::trap_always;
   if (site.fact.form <= site_form::assert_call) shape |= detail::natively_asserts;
+  if (site.fact.may_go_first) shape |= detail::goes_first;
   if (site.fact.flags & detail::handled_next) shape |= detail::goes_on;
   return hex_literal(site.id) + ", " + hex_literal(shape);
 }
@@ -32,26 +33,28 @@ std::string take_apart(const comparison& compared, std::string condition) {
 }
 
 std::string assert_body(const planned_site& site, const std::string& condition) {
-  if (!site.fact.compared) return "CULPRIT_CHECK(" + site_and_shape(site) + ", " + condition + ")";
+  if (!site.fact.compared)
+    return (site.fact.may_go_first ? "CULPRIT_CHECK_IN_TURN(" : "CULPRIT_CHECK(") + site_and_shape(site) + ", " +
+           condition + ")";
   return "static_cast<void>(" + detail_scope + "verify(" + site_and_shape(site) + ", " +
          take_apart(*site.fact.compared, condition) + "))";
 }
 
-std::string format_check_of(const site_fact& fact) {
-  return fact.lacks_arguments ? detail_scope + "format_lacks_arguments()" : "CULPRIT_CHECK_FORMAT(__VA_ARGS__)";
-}
+const std::string format_check = "CULPRIT_CHECK_FORMAT(__VA_ARGS__)";
 
 std::string check_body(const planned_site& site) {
   const site_fact& fact = site.fact;
-  const std::string format_check = format_check_of(fact);
   if (!fact.has_arguments) return "(" + format_check + ", " + assert_body(site, "condition") + ")";
   const std::string rest = site_and_shape(site) + ", " + hex_literal(fact.text_arguments) + ", __VA_ARGS__)";
   const std::string fail = detail_scope + "fail_formatted(";
+  const std::string turn =
+      fact.may_go_first ? detail_scope + "takes_turn(" + hex_literal(detail::goes_first) + ")" : "true";
   // The arguments are evaluated only on failure, so the operands need a variable, and a constexpr function may have none.
   if (!fact.compared || fact.in_constexpr)
-    return "(static_cast<bool>(condition) ? " + format_check + " : " + fail + rest + ")";
+    return "(static_cast<bool>(condition) || !" + turn + " ? " + format_check + " : " + fail + rest + ")";
   return "__extension__({ const auto culprit_values = " + take_apart(*fact.compared, "condition") +
-         "; if (!culprit_values.holds) " + fail + "culprit_values, " + rest + "; " + format_check + "; })";
+         "; if (!culprit_values.holds && " + turn + ") " + fail + "culprit_values, " + rest + "; " + format_check +
+         "; })";
 }
 
 /// What follows the macro's name in its definition for a device pass.
@@ -63,7 +66,7 @@ std::string device_definition(const planned_site& site) {
   case site_form::assert_macro: return "(...) " + assert_body(site, "__VA_ARGS__");
   case site_form::check_macro: return "(condition, ...) " + check_body(site);
   case site_form::fail_macro:
-    return "(...) " + detail_scope + "fail_formatted(" + first + ", (" + format_check_of(fact) + ", " + texts +
+    return "(...) " + detail_scope + "fail_formatted(" + first + ", (" + format_check + ", " + texts +
            "), __VA_ARGS__)";
   case site_form::assert_call:
     return "(...) " + detail_scope + "fail_directly(" + first + ", " + texts + ", __VA_ARGS__)";

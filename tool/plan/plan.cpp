@@ -64,6 +64,7 @@ private:
   void merge_pass(size_t pass, bool speaks_for_host) {
     const pass_facts& facts = unit_.passes[pass];
     const std::vector<bool> cannot_throw = functions_that_cannot_throw(facts);
+    const std::vector<bool> in_loop = functions_in_loops(facts);
     std::vector<bool> reached(facts.sites.size());
     for (const kernel_reach& reach : reach_[pass])
       for (const size_t site : reach.sites) reached[site] = true;
@@ -73,6 +74,8 @@ private:
       const site_fact& fact = facts.sites[i];
       if (is_host_form(fact.form) ? !speaks_for_host : fact.only_if_reached && !reached[i]) continue;
       merged[i] = merge_site(pass, fact);
+      if (!fact.may_go_first || llvm::any_of(fact.functions, [&](int function) { return in_loop[function]; }))
+        plan_.sites[merged[i]].fact.may_go_first = false;
       if (speaks_for_host && llvm::any_of(fact.functions, [&](int function) { return cannot_throw[function]; }))
         plan_.sites[merged[i]].fact.flags |= detail::cannot_throw;
     }

@@ -3,6 +3,23 @@
 #include "llvm/ADT/STLExtras.h"
 
 namespace culprit::tool {
+namespace {
+
+/// By function: whether it is among `pending`, or may be called by one that is.
+std::vector<bool> called_from(const pass_facts& pass, std::vector<int> pending) {
+  std::vector<bool> marked(pass.functions.size());
+  while (!pending.empty()) {
+    const int function = pending.back();
+    pending.pop_back();
+    if (marked[function]) continue;
+    marked[function] = true;
+    llvm::append_range(pending, pass.functions[function].callees);
+    llvm::append_range(pending, pass.functions[function].host_callees);
+  }
+  return marked;
+}
+
+} // namespace
 
 std::vector<kernel_reach> reach_of_kernels(const pass_facts& pass) {
   const std::vector<function_fact>& functions = pass.functions;
@@ -42,20 +59,16 @@ std::vector<kernel_reach> reach_of_kernels(const pass_facts& pass) {
 }
 
 std::vector<bool> functions_that_cannot_throw(const pass_facts& pass) {
-  std::vector<bool> marked(pass.functions.size());
-  std::vector<size_t> queue;
-  const auto mark = [&](size_t function) {
-    if (!marked[function]) queue.push_back(function);
-    marked[function] = true;
-  };
-  for (size_t function = 0; function < marked.size(); ++function)
-    if (pass.functions[function].forbids_throw) mark(function);
-  while (!queue.empty()) {
-    const function_fact& function = pass.functions[queue.back()];
-    queue.pop_back();
-    for (const int callee : llvm::concat<const int>(function.callees, function.host_callees)) mark(callee);
-  }
-  return marked;
+  std::vector<int> roots;
+  for (size_t function = 0; function < pass.functions.size(); ++function)
+    if (pass.functions[function].forbids_throw) roots.push_back(static_cast<int>(function));
+  return called_from(pass, std::move(roots));
+}
+
+std::vector<bool> functions_in_loops(const pass_facts& pass) {
+  std::vector<int> roots;
+  for (const function_fact& function : pass.functions) llvm::append_range(roots, function.looped_callees);
+  return called_from(pass, std::move(roots));
 }
 
 } // namespace culprit::tool

@@ -23,4 +23,7 @@ std::vector<kernel_reach> reach_of_kernels(const pass_facts& pass);
 /// By function: whether an exception from it could meet a frame that must not be unwound.
 std::vector<bool> functions_that_cannot_throw(const pass_facts& pass);
 
+/// By function: whether device code may call it in a loop.
+std::vector<bool> functions_in_loops(const pass_facts& pass);
+
 } // namespace culprit::tool

@@ -111,7 +111,9 @@ void note_format(site_fact& site, const CallExpr& call, unsigned index) {
   const format_needs needs = needs_of(format);
   site.text_arguments = needs.texts;
   const bool has_pack = llvm::any_of(call.arguments(), llvm::IsaPred<PackExpansionExpr>);
-  site.lacks_arguments = site.lacks_arguments || (!has_pack && call.getNumArgs() < index + 1 + needs.arguments);
+  // nvcc diagnoses every other mismatch.
+  if (!has_pack && call.getNumArgs() < index + 1 + needs.arguments)
+    site.refusal = "its format has more conversions than it has arguments";
   site.has_arguments = call.getNumArgs() > index + 1;
 }
 
@@ -143,6 +145,9 @@ void find_named_site(scan_context& context, const visit& at, const CallExpr& cal
     site->kept = callee.name == "culprit_scan_kept_assert";
     site->in_extended_lambda = is_in_extended_lambda(at.function);
     if (site->kept && call.containsErrors()) site->refusal = "its condition does not compile under NDEBUG";
+    const bool needs_no_return =
+        at.function && (!at.function->getReturnType()->isVoidType() || at.function->isNoReturn());
+    if (needs_no_return && fails_at_once(context, call)) site->may_go_first = false;
     if (form == site_form::check_macro) note_format(*site, call, 2);
     if (const auto* cast = dyn_cast<CXXStaticCastExpr>(call.getArg(0)->IgnoreImplicit()))
       note_comparison(context, *site, *cast->getSubExprAsWritten(), site->text);

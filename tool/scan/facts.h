@@ -183,9 +183,9 @@ struct site_fact {
   /// Bit n says that format argument n is for a `%s`.
   std::uint64_t text_arguments = 0;
   bool has_arguments = false;
-  /// Its format wants more than it has, which nvcc does not notice.
-  bool lacks_arguments = false;
   bool in_constexpr = false;
+  /// It is in no loop, and nothing relies on its not returning. The plan also looks at the loops of its callers.
+  bool may_go_first = true;
   bool in_extended_lambda = false;
   /// A throw that is one arm of a conditional with a value; or a checked pointer that is passed on as it is.
   bool yields_value = false;
@@ -221,6 +221,8 @@ inline void merge_comparison(site_fact& site, std::optional<comparison> other) {
 /// A node of the call graph.
 struct function_fact {
   std::vector<int> callees;
+  /// Those among them that it calls in a loop.
+  std::vector<int> looped_callees;
   /// Functions that it may call on the host in ways that do not run on the device.
   std::vector<int> host_callees;
   /// It is noexcept, extern "C" or a destructor; or it stands for an OpenMP region.

@@ -222,6 +222,8 @@ private:
     const auto callees = callees_of(statement);
     for (const FunctionDecl* callee : callees) {
       add_call(at.node, *callee);
+      if (function_fact& caller = facts_.functions[at.node]; caller.on_device && is_in_loop(at.path))
+        caller.looped_callees.push_back(caller.callees.back());
       // A lambda's conversion to a function pointer.
       if (const auto* conversion = dyn_cast<CXXConversionDecl>(callee);
           conversion && conversion->getParent()->isLambda()) {

@@ -75,6 +75,14 @@ bool is_whole_statement(const Stmt& part, statement_path path) {
   return isa<CompoundStmt, LabelStmt, AttributedStmt>(parent);
 }
 
+bool is_in_loop(statement_path path) {
+  return llvm::any_of(path, [](const Stmt* outer) {
+    if (const auto* loop = dyn_cast<DoStmt>(outer))
+      return !isa<IntegerLiteral, CXXBoolLiteralExpr>(loop->getCond()->IgnoreParenCasts());
+    return isa<ForStmt, WhileStmt, CXXForRangeStmt>(outer);
+  });
+}
+
 SmallVector<const Stmt*> code_of(const FunctionDecl& function) {
   SmallVector<const Stmt*> code;
   const FunctionDecl* definition = nullptr;

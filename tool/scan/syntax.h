@@ -17,6 +17,9 @@ bool any_in(const clang::Stmt* root, llvm::function_ref<bool(const clang::Stmt&)
 /// Whether `part` stands where any statement could.
 bool is_whole_statement(const clang::Stmt& part, statement_path path);
 
+/// `do { } while (0)` is no loop.
+bool is_in_loop(statement_path path);
+
 /// The parts of a function that run: its member initializers and its body.
 llvm::SmallVector<const clang::Stmt*> code_of(const clang::FunctionDecl& function);
 

@@ -54,8 +54,11 @@ static __device__ __forceinline__ bool is_outside_span(u64 address, Index index,
   const span found = find_span(address);
   const u64 size = found.size & (span_freed - 1), below = address - found.base;
   const u64 limit = size + slack - (Element - 1);
-  const bool has_no_room = (size != found.size) | (i64(limit) < 0);
-  return (below <= size) & (has_no_room | (below + u64(i64(index) * i64(Element)) >= limit));
+  const bool is_known = below <= size, has_room = (size == found.size) & (i64(limit) > 0);
+  // No offset from the middle of the address space reaches its very end.
+  const u64 start = is_known ? below : 1ull << 63, end = is_known ? (has_room ? limit : 0) : ~0ull;
+  const bool wraps = sizeof(Index) > 4 && (u64(index) + (1ull << 48)) >> 49;
+  return (start + u64(i64(index) * i64(Element)) >= end) | (wraps & is_known);
 }
 
 template <u64 Element, class Index>
@@ -72,8 +75,8 @@ static __device__ __forceinline__ bool is_outside(const void* pointer, Index ind
 }
 
 /// Looks the pointer up again, so that the passing path need not keep what only the report uses.
-static __device__ __noinline__ __attribute__((unused)) void record_pointer(u64 site, u32 shape, const void* pointer,
-                                                                           i64 index, u32 element) {
+template <class Index>
+static __device__ __noinline__ void record_pointer(u64 site, u32 shape, const void* pointer, Index index, u32 element) {
   shape &= ~may_be_end;
   if (__isShared(pointer)) fail_bounds(site, shape, index, shared_extent(pointer, element, shape));
   const span found = find_span(reinterpret_cast<u64>(pointer));
@@ -90,7 +93,7 @@ template <class T> struct checked_pointer {
   template <class Index> CULPRIT_INLINE T* at(Index index) const {
     const void* const pointer = const_cast<const void*>(static_cast<const volatile void*>(base));
     if (is_outside<sizeof(T)>(pointer, index, shape)) {
-      record_pointer(site, shape, pointer, i64(index), sizeof(T));
+      record_pointer(site, shape, pointer, index, sizeof(T));
       leave();
     }
     return base + index;

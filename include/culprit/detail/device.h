@@ -8,9 +8,11 @@ namespace culprit {
 namespace detail {
 
 /// Not [[noreturn]], as `__trap()` is not: the code after it must draw no new warning.
-static CULPRIT_INLINE void trap(u64 site, u32 shape) { fail(site, shape); }
+static CULPRIT_INLINE void trap(u64 site, u32 shape) {
+  if (takes_turn(shape)) fail(site, shape);
+}
 /// As a condition, so that it can stand before an asm statement.
-static CULPRIT_INLINE bool trapped(u64 site, u32 shape) { fail(site, shape); }
+static CULPRIT_INLINE bool trapped(u64 site, u32 shape) { return trap(site, shape), true; }
 
 /// Format arguments, each a value_kind and then 8 bytes, or text up to a NUL. What does not fit is left out.
 struct argument_pack {
@@ -63,10 +65,6 @@ template <class L, class R, class... Arguments>
   pack.add(texts, arguments...);
   fail_comparison(values, site, shape | pack.size << payload_shift, pack.bytes);
 }
-
-/// The compiler's warning for a call of this is the diagnostic.
-__attribute__((deprecated("the format has more conversions than arguments"))) static CULPRIT_INLINE void
-format_lacks_arguments() {}
 
 /// For `__assert_fail` and `__assertfail`. The message travels only where the tool could not read it (`texts` is 1).
 template <class... Rest>
@@ -121,6 +119,8 @@ struct child_launch {
 } // namespace culprit
 
 #define CULPRIT_CHECK(site, shape, ...) (static_cast<bool>(__VA_ARGS__) ? void(0) : culprit::detail::fail(site, shape))
+#define CULPRIT_CHECK_IN_TURN(site, shape, ...)                                                                        \
+  (static_cast<bool>(__VA_ARGS__) ? void(0) : culprit::detail::trap(site, shape))
 
 // The call that is never made lets the compiler check the format against its arguments.
 #define CULPRIT_CHECK_FORMAT(...) static_cast<void>(sizeof(::printf(" " __VA_ARGS__)))

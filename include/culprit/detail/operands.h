@@ -64,7 +64,7 @@ template <class L, class R>
 }
 
 template <class L, class R> static CULPRIT_INLINE constexpr int verify(u64 site, u32 shape, comparison<L, R> values) {
-  return values.holds ? 0 : (fail_comparison(values, site, shape), 0);
+  return values.holds || !takes_turn(shape) ? 0 : (fail_comparison(values, site, shape), 0);
 }
 
 /// Stands for an operand type that is to be deduced. The tool names the type where deduction would change the meaning:
