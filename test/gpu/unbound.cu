@@ -1,5 +1,7 @@
-// A kernel that is launched behind the runtime's back still fails, natively.
+// A kernel that is launched behind the runtime's back still fails, as a trap; in PTX that stands alone, as an assert.
 // RUN: %build %s -lcuda -L%cuda_lib/stubs -o %t && %t 2>&1 | %check
+// RUN: %build -ptx %s -o - | %check --check-prefix=PTX
+// PTX: __assertfail
 #include "Inputs/common.h"
 
 #include <cuda.h>
@@ -11,6 +13,5 @@ int main() {
   cudaGetFuncBySymbol(&function, reinterpret_cast<const void*>(always_fails));
   cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr);
   std::printf("code %d\n", cuCtxSynchronize());
-  // CHECK-DAG: not launched through culprit's runtime
-  // CHECK-DAG: code 710
+  // CHECK: code 719
 }

@@ -22,9 +22,11 @@ bool is_one_of(const argument& a, std::initializer_list<llvm::StringRef> options
 
 bool runs_program(const argument& a) { return is_one_of(a, {"run", "run-args"}); }
 
+/// What culprit's headers need.
 void add_include_path(const invocation& call, const installation& parts, word_list& words) {
   words.push_back("-I" +
                   (call.family == compiler_family::nvcc ? nvcc_list_item(parts.include_dir) : parts.include_dir));
+  if (call.command.last_phase == phase::intermediate) words.emplace_back("-DCULPRIT_NEVER_BOUND");
 }
 
 /// `#line` renames every line, but not the unit itself.

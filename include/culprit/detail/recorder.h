@@ -125,8 +125,11 @@ static __device__ __noinline__ __attribute__((unused)) void record_failure(u64 s
   device_state* const state = unit_state;
   if (!state) {
     if (shape & goes_on) return;
+    // The driver reserves tens of MiB for any module that can assert, so only one that is never bound does.
+#ifdef CULPRIT_NEVER_BOUND
     if (shape & natively_asserts)
       __assert_fail("a check, in a kernel that was not launched through culprit's runtime", CULPRIT_UNIT_NAME, 0, "");
+#endif
     asm volatile("trap;");
   }
   __builtin_assume(__isGlobal(state));
