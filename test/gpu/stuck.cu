@@ -1,4 +1,4 @@
-// A kernel that goes on running after one of its threads has failed.
+// A kernel that goes on running after one of its warps has failed.
 // RUN: %build %s -o %t
 // RUN: env CULPRIT_OPTIONS=hang_timeout=1 %t forever 2>&1 | %check --check-prefix=ENDED
 // RUN: env CULPRIT_OPTIONS=hang_timeout=1:check=deferred %t forever 2>&1 | %check --check-prefix=ENDED
@@ -14,7 +14,7 @@ __device__ unsigned long long nanoseconds() {
 }
 
 __global__ void linger(double seconds, bool fails) {
-  assert(!fails || blockIdx.x + threadIdx.x > 0);
+  assert(!fails || blockIdx.x > 0 || threadIdx.x >= 32);
   for (const unsigned long long start = nanoseconds(); nanoseconds() - start < seconds * 1e9;) {}
 }
 
@@ -42,7 +42,7 @@ int main(int, char** argv) {
 // It is printed while it still runs, and raised when it ends.
 // PATIENT: culprit: {{.*}}stuck.cu:17: assertion failed
 // PATIENT: result: {{.*}}stuck.cu:17: assertion failed
-// PATIENT: 1 thread failed in 1 of 2 blocks; the GPU is still usable
+// PATIENT: 32 threads failed in 1 of 2 blocks; the GPU is still usable
 
 // The kernel that runs past the time-out is not the one that failed.
 // FOLLOWED: result: {{.*}}stuck.cu:17: assertion failed

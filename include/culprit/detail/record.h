@@ -35,7 +35,7 @@ enum shape_bits : u32 {
   goes_on = 1u << 11,
   /// Set in the record when its writer is about to trap.
   is_fatal = 1u << 12,
-  /// The other lanes of the warp wait while the thread records. See takes_turn().
+  /// The other lanes of the warp wait for the thread at their next barrier. See takes_turn().
   goes_first = 1u << 15,
   payload_shift = 16,
   payload_mask = 511,

@@ -162,9 +162,9 @@ static __device__ __noinline__ __attribute__((unused)) void record_failure(u64 s
   leave();
 }
 
-/// Always true. On a branch that can only end in `exit`, ptxas lets the warp's other lanes run first, to their end; if they
-/// fault or never end, nothing is recorded. It cannot see through this, so it makes them wait. That costs a little on the
-/// passing path, so the tool asks for it only outside loops.
+/// Always true. ptxas takes lanes on a branch that can only end in `exit` to be gone already, and lets the rest of the warp
+/// through a barrier; if those then fault, nothing is recorded. It cannot see through this, so the barrier waits. That costs a
+/// little on the passing path, so the tool asks for it only outside loops.
 static __host__ __device__ __forceinline__ bool takes_turn(u32 shape) {
   return !(shape & goes_first) || reinterpret_cast<u64>(load_fresh(unit_state)) != 1;
 }
