@@ -47,6 +47,8 @@ struct unit_request {
   std::string standard;
   /// The virtual architectures, such as 90. Empty for the compiler's default.
   std::vector<int> architectures;
+  /// What targets such as sm_90a define, each as `__CUDA_ARCH__` and then the option: "900-D__CUDA_ARCH_FEAT_SM90_ALL".
+  std::vector<std::string> feature_macros;
   bool relocatable = false;
   bool extended_lambda = false;
   bool relaxed_constexpr = false;

@@ -104,6 +104,7 @@ llvm::Expected<unit_request> make_request(const invocation& call, const std::str
   request.language = call.family == compiler_family::nvcc ? dialect::nvcc : dialect::clang;
   request.cuda = found->cuda;
   request.architectures = found->architectures;
+  request.feature_macros = found->feature_macros;
   request.gcc_major = found->gcc_major;
   request.gcc_minor = found->gcc_minor;
   request.gcc_install_dir = found->gcc_install_dir;

@@ -70,6 +70,10 @@ llvm::Error ask_nvcc(const std::string& nvcc, const word_list& options, toolchai
   if (found.cuda.major < 12) return failure("'" + nvcc + "' is not the nvcc of CUDA 12 or later");
   for (const llvm::StringRef item : llvm::split(after(plan, "-D__CUDA_ARCH_LIST__=").split(' ').first, ','))
     if (const int architecture = leading_number(item) / 10) found.architectures.push_back(architecture);
+  for (const llvm::StringRef line : llvm::split(plan, '\n'))
+    for (const llvm::StringRef word : llvm::split(line, ' '))
+      if (word.starts_with("-D__CUDA_ARCH_FEAT") || word.contains("_SPECIFIC__="))
+        found.feature_macros.push_back(std::to_string(leading_number(after(line, "-D__CUDA_ARCH__="))) + word.str());
 
   found.cuda.root = path::parent_path(real_path(after(plan, "#$ _HERE_=")));
   word_list candidates;

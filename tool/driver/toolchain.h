@@ -35,6 +35,8 @@ llvm::Expected<std::string> find_nvcc();
 struct toolchain {
   toolkit cuda;
   std::vector<int> architectures;
+  /// As unit_request has them.
+  std::vector<std::string> feature_macros;
   /// The one that nvcc runs, or Clang itself.
   std::string host_compiler;
   int gcc_major = 0, gcc_minor = 0;

@@ -44,6 +44,8 @@ void add_cuda_arguments(const unit_request& request, int architecture, std::vect
   // The target only decides which of Clang's builtins exist, so it is the same for every architecture.
   add({"--cuda-gpu-arch=sm_90", "--cuda-feature=+ptx87", architecture ? "--cuda-device-only" : "--cuda-host-only"});
   if (architecture) add({"-U__CUDA_ARCH__", "-D__CUDA_ARCH__=" + std::to_string(architecture)});
+  for (StringRef macro : request.feature_macros)
+    if (int target = 0; !macro.consumeInteger(10, target) && target == architecture && target) add({macro.str()});
   if (!request.gcc_install_dir.empty()) add({"--gcc-install-dir=" + request.gcc_install_dir});
   add({"-isystem", first_include_dir.str(), "-isystem", request.resource_dir + "/include/cuda_wrappers"});
   add({"-isystem", cuda.include_dir, "-isystem", cuda.include_dir + "/cccl", "-isystem", request.include_dir});
