@@ -23,6 +23,7 @@ culprit_add_unit_tests(runtime culprit_runtime)
 cmake_path(GET CULPRIT_FILECHECK PARENT_PATH tools)
 set(lit ${CULPRIT_LIT} --verbose ${CMAKE_CURRENT_SOURCE_DIR}
   --param prefix=${CULPRIT_STAGE} --param tools=${tools} --path ${CUDAToolkit_BIN_DIR})
+add_test(NAME bench.logic COMMAND ${PROJECT_SOURCE_DIR}/bench/gpu/self_test.py)
 add_test(NAME lit.sim COMMAND ${lit} --param target=sim)
 add_test(NAME lit.gpu COMMAND sh -c [[nvidia-smi -L 2> /dev/null | grep -q GPU || exit 77; exec "$@"]] sh
   ${lit} --param target=gpu)
