@@ -33,6 +33,7 @@ set(runtime_sources
   cuda/memory_shims.cpp
   cuda/own_kernels.cpp
   cuda/pointers.cpp
+  cuda/span_table.cpp
   cuda/thread.cpp
   cuda/twins.cpp
   cuda/wait_shims.cpp

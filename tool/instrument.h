@@ -34,6 +34,12 @@ struct toolkit {
 /// The compiler that will build the result. The parse imitates it.
 enum class dialect : std::uint8_t { nvcc, clang, opencl };
 
+/// For the kernels of one unqualified name, unless they have launch bounds.
+struct register_limit {
+  std::string kernel;
+  unsigned registers = 0;
+};
+
 struct unit_request {
   /// As spelled on the command line, because `__FILE__` repeats the spelling.
   std::string source;
@@ -63,6 +69,7 @@ struct unit_request {
   rewrite_options options;
   /// False drops operand values from asserts: the driver's second try when the instrumented compile fails.
   bool capture_operands = true;
+  std::vector<register_limit> register_limits;
 
   /// Holds Clang's own headers, under include/.
   std::string resource_dir;

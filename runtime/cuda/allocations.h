@@ -1,6 +1,6 @@
-// The allocations that --bounds holds pointers to, and the table of them that kernels read.
+// The allocations that --bounds holds pointers to.
 //
-// The table never says more than is certain: memory that it does not know goes unchecked. So a freed block is *held* for a
+// The table that kernels read never says more than is certain: memory that it does not know goes unchecked. So a freed block is *held* for a
 // while, not given back, since its address could otherwise go to an allocation made out of sight.
 #pragma once
 

@@ -73,11 +73,8 @@ void attribute(failure& failed, const std::vector<launch>& unsettled) {
   std::vector<suspect> suspects = expand_graphs(unsettled);
   if (failed.record) failed.is_in_child = narrow_by_record(suspects, *failed.record);
   if (failed.record && !failed.is_in_child) {
-    const number_range fitting = launches_that_fit(failed.record->grid_id, unsettled);
-    const auto is_ruled_out = [&](const suspect& one) {
-      const launch& made = *one.in_flight;
-      return made.is_in_order && (made.number < fitting.first || made.number >= fitting.end || !may_have_started(made));
-    };
+    const std::set<u64> ruled_out = ruled_out_by_stamps(failed.record->grid_id, unsettled);
+    const auto is_ruled_out = [&](const suspect& one) { return ruled_out.contains(one.in_flight->number); };
     if (!std::ranges::all_of(suspects, is_ruled_out)) std::erase_if(suspects, is_ruled_out);
   }
 
@@ -103,6 +100,10 @@ void attribute(failure& failed, const std::vector<launch>& unsettled) {
   const u64 oldest = suspects.front().in_flight->number;
   failed.has_followers = std::ranges::any_of(
       unsettled, [&](const launch& made) { return made.number > oldest && newest.contains(made.stream_key); });
+  const launch& first = *suspects.front().in_flight;
+  failed.spans_replays = first.is_graph && std::ranges::any_of(suspects, [&](const suspect& one) {
+                           return one.in_flight->function == first.function && one.in_flight->number != oldest;
+                         });
   if (oldest == suspects.back().in_flight->number && !suspects.front().in_flight->is_graph) failed.only_launch = oldest;
 }
 

@@ -160,6 +160,9 @@ void describe_counts(failure& failed, failure_report& report, wording& words) {
   for (const block_status& status : report.blocks) threads += status.threads;
   report.failed_blocks = report.blocks.size();
   report.failed_threads = threads;
+  if (failed.spans_replays)
+    words.details.emplace_back(
+        "the graph was replayed more than once since the last check; the counts are for all of those replays");
   if (failed.parts.size() == 1)
     words.grid_blocks = u64{written.grid_dim[0]} * written.grid_dim[1] * written.grid_dim[2];
 }

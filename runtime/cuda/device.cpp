@@ -46,7 +46,7 @@ cudaError_t create_state(device& target) {
   if (!status && !target.state)
     status = __real_cudaMalloc(reinterpret_cast<void**>(&target.state), sizeof(device_state));
   if (!status) status = cudaHostRegister(target.spare, sizeof(pinned_memory), cudaHostRegisterMapped);
-  detail::device_control control{0, 0, detail::entry_count, options().stop == stop_mode::trap, nullptr};
+  detail::device_control control{0, 0, detail::entry_count, options().stop == stop_mode::trap, nullptr, 0};
   if (!status) status = cudaHostGetDevicePointer(reinterpret_cast<void**>(&control.host), &target.spare->page, 0);
   if (status) return status;
 

@@ -92,9 +92,7 @@ bool has_ended(failure& failed, launch& made, std::vector<marker>& passed) {
   }
   const bool is_unreachable = (made.stream == cudaStreamPerThread && made.thread != this_thread().id) ||
                               made.epoch == ~u64{0} || is_on_retired_stream(made);
-  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  if (is_unreachable || cudaStreamIsCapturing(made.stream, &capture) || capture != cudaStreamCaptureStatusNone)
-    return false;
+  if (is_unreachable || is_capturing(made.stream).value_or(true)) return false;
   marker here{made.stream_key, take_epoch(), nullptr};
   const cudaError_t status = __real_cudaStreamQuery(made.stream);
   if (status == cudaSuccess) passed.push_back(here);

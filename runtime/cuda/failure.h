@@ -51,6 +51,8 @@ struct failure {
   /// The number of the one kernel launch that it can be from, or 0.
   u64 only_launch = 0;
   bool is_in_child = false;
+  /// It may be from any of several replays of a graph, which share one record.
+  bool spans_replays = false;
   /// The thread that launched it, or 0 if that is not certain.
   u32 owner = 0;
   steady::time_point found_at;

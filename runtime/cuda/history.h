@@ -39,6 +39,13 @@ inline cudaStream_t explicit_stream(cudaStream_t stream, bool per_thread) {
   return stream ? stream : per_thread ? cudaStreamPerThread : cudaStreamLegacy;
 }
 
+/// Whether work given to `stream` would be captured; nothing if cudart cannot say.
+inline std::optional<bool> is_capturing(cudaStream_t stream) {
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  if (cudaStreamIsCapturing(stream, &capture) != cudaSuccess) return std::nullopt;
+  return capture != cudaStreamCaptureStatusNone;
+}
+
 /// Tells streams apart, the default streams of each device and thread included.
 inline u64 key_of_stream(cudaStream_t stream, int device, u32 thread) {
   if (stream == cudaStreamLegacy) return u64(device) << 8 | 1;

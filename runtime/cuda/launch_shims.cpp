@@ -49,11 +49,6 @@ void find_bad_argument(const launch_request& request, launch_note& note) {
           value_text(detail::pointer_value, reinterpret_cast<u64>(made.stream), ""));
 }
 
-bool is_capturing(cudaStream_t stream) {
-  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  return cudaStreamIsCapturing(stream, &capture) == cudaSuccess && capture != cudaStreamCaptureStatusNone;
-}
-
 template <class Launch> cudaError_t remembered(const launch_request& request, Launch launch_for_real) {
   thread_state& thread = this_thread();
   const option_values& option = options();
@@ -95,7 +90,8 @@ template <class Launch> cudaError_t remembered(const launch_request& request, La
     note.status = launch_for_real();
   }
   // A capture that began out of sight matters only to a check that would wait.
-  note.is_captured = note.status == cudaSuccess && (will_wait || any_capture_open()) && is_capturing(request.stream);
+  note.is_captured =
+      note.status == cudaSuccess && (will_wait || any_capture_open()) && is_capturing(request.stream).value_or(false);
   mark_submitted(made, note.status == cudaSuccess && !note.is_captured);
   if (note.is_captured) add_captured_launch(made);
   return note.status;

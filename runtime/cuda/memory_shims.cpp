@@ -31,9 +31,7 @@ cudaError_t allocated(const char* function, void** result, size_t bytes, allocat
 template <class Allocate>
 cudaError_t allocated_on_stream(const char* function, void** result, size_t bytes, cudaStream_t stream,
                                 Allocate allocate) {
-  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  if (any_unit_checks_bounds() && cudaStreamIsCapturing(stream, &capture) == cudaSuccess && capture)
-    return allocate(bytes);
+  if (any_unit_checks_bounds() && is_capturing(stream).value_or(false)) return allocate(bytes);
   return allocated(function, result, bytes, allocation_kind::pooled, allocate);
 }
 

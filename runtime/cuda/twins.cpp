@@ -23,22 +23,12 @@ bool are_twins(const launch& a, const launch& b) {
          std::memcmp(&a.block, &b.block, sizeof a.block) == 0;
 }
 
-/// Nothing until the stamp's kernel has run.
-std::optional<u64> stamp_of(const launch& made) {
-  pinned_memory* const pinned = devices().all[made.device].pinned;
-  if (!pinned || !made.is_stamped) return std::nullopt;
-  grid_stamp& stamp = pinned->stamps[made.number % std::size(pinned->stamps)];
-  if (std::atomic_ref(stamp.launch).load() != made.number) return std::nullopt;
-  return std::atomic_ref(stamp.grid_id).load();
-}
-
 bool stamp(const launch& made) {
   device& target = devices().all[made.device];
   pinned_memory* const pinned = target.pinned;
   const quiet_calls quiet;
-  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
   // The query also gives a new thread the context, which the driver's own launch would not.
-  if (!pinned || cudaStreamIsCapturing(made.stream, &capture) || capture != cudaStreamCaptureStatusNone) return false;
+  if (!pinned || is_capturing(made.stream).value_or(true)) return false;
   const size_t slot = made.number % std::size(pinned->stamps);
   return target.kernels.stamp(&pinned->stamps[slot], &target.pinned_on_device->stamps[slot], made.number, made.stream);
 }
@@ -63,21 +53,26 @@ void stamp_if_twin(launch& made) {
   update_launch(made);
 }
 
-number_range launches_that_fit(u64 grid_id, const std::vector<launch>& unsettled) {
-  number_range fitting;
+std::set<u64> ruled_out_by_stamps(u64 grid_id, const std::vector<launch>& unsettled) {
+  std::set<u64> ruled_out;
+  u64 first = 0, end = ~u64{0};
   for (const launch& made : unsettled) {
-    const std::optional<u64> stamp = stamp_of(made);
-    if (stamp && *stamp < grid_id) fitting.first = std::max(fitting.first, made.number);
-    if (stamp && *stamp > grid_id) fitting.end = std::min(fitting.end, made.number);
+    pinned_memory* const pinned = devices().all[made.device].pinned;
+    if (!pinned || !made.is_stamped) continue;
+    // It is read once: a stamp that arrived between two looks would escape both.
+    grid_stamp& stamp = pinned->stamps[made.number % std::size(pinned->stamps)];
+    const u64 stamped = std::atomic_ref(stamp.launch).load();
+    if (stamped < made.number) ruled_out.insert(made.number);
+    // A later launch's stamp may have taken its place.
+    if (stamped != made.number) continue;
+    if (std::atomic_ref(stamp.grid_id).load() < grid_id)
+      first = std::max(first, made.number);
+    else
+      end = std::min(end, made.number);
   }
-  return fitting;
-}
-
-bool may_have_started(const launch& made) {
-  pinned_memory* const pinned = devices().all[made.device].pinned;
-  // A later launch's stamp may have taken its place.
-  return !made.is_stamped || !pinned ||
-         std::atomic_ref(pinned->stamps[made.number % std::size(pinned->stamps)].launch).load() >= made.number;
+  for (const launch& made : unsettled)
+    if (made.is_in_order && (made.number < first || made.number >= end)) ruled_out.insert(made.number);
+  return ruled_out;
 }
 
 } // namespace culprit::runtime

@@ -8,6 +8,7 @@
 #include "runtime/cuda/history.h"
 
 #include <mutex>
+#include <set>
 
 namespace culprit::runtime {
 
@@ -17,13 +18,7 @@ std::unique_lock<std::timed_mutex> submit_in_order();
 /// For a launch that is in order, just before it is submitted.
 void stamp_if_twin(launch& made);
 
-/// The numbers of the launches in order, from `first` up to but not including `end`, that can have a grid id.
-struct number_range {
-  u64 first = 0, end = ~u64{0};
-};
-number_range launches_that_fit(u64 grid_id, const std::vector<launch>& unsettled);
-
-/// False if its stamp shows that it has not started.
-bool may_have_started(const launch& made);
+/// The numbers of the launches that, by the stamps, are not those of a grid that has started.
+std::set<u64> ruled_out_by_stamps(u64 grid_id, const std::vector<launch>& unsettled);
 
 } // namespace culprit::runtime

@@ -3,6 +3,8 @@
 // RUN: %t
 #include "scenario.h"
 
+#include <climits>
+
 /// Such as "4 of 4", for the index and extent that the statements fail with.
 #define FINDING(...) finding(THROWN(culprit::bounds_error, __VA_ARGS__))
 std::string finding(const culprit::bounds_error& error) {
@@ -113,4 +115,56 @@ SCENARIO(freed_memory_says_where_it_was_made_and_freed) {
   EXPECT_EQ(report.expression, "p[i]");
   EXPECT_HAS(report.message, "40 bytes, made at " __FILE__ ":" + text_of(first_line + 1));
   EXPECT_HAS(report.message, "freed at " __FILE__ ":" + text_of(first_line + 2));
+}
+
+struct triple {
+  int values[3];
+  const int* rest;
+  __host__ __device__ constexpr int operator[](int i) const { return i < 4 ? values[i] : rest[i]; }
+};
+__global__ void through_constexpr(int i, int* p) {
+  static_assert(triple{{4, 5, 6}, nullptr}[2] == 6, "it is still a constant expression");
+  *p = triple{{4, 5, 6}, p}[i];
+}
+
+SCENARIO(in_a_constexpr_function) {
+  int* p = on_device<int>(8);
+  for (const int i : {2, 7}) through_constexpr<<<1, 1>>>(i, p);
+  EXPECT_EQ(FINDING(through_constexpr<<<1, 1>>>(3, p)), "3 of 3");
+  EXPECT_EQ(FINDING(through_constexpr<<<1, 1>>>(8, p)), "8 of 8");
+}
+
+template <class Index> __global__ void poke(int* p, Index i) { p[i] = 1; }
+
+SCENARIO(the_limits_of_a_narrow_index) {
+  int* p = on_device<int>(10);
+  for (const int i : {-4, 5}) poke<<<1, 1>>>(p + 4, i);
+  poke<<<1, 1>>>(p + 10, short(-1));
+  for (const int i : {-5, 6, INT_MIN, INT_MAX})
+    EXPECT_EQ(FINDING(poke<<<1, 1>>>(p + 4, i)), text_of(i + 4ll) + " of 10");
+  EXPECT_EQ(FINDING(poke<<<1, 1>>>(p + 4, UINT_MAX)), text_of(UINT_MAX + 4ll) + " of 10");
+  FINDING(poke<<<1, 1>>>(reinterpret_cast<int*>(on_device<char>(3)), 0));
+}
+
+SCENARIO(the_table_follows_allocations_that_come_and_go_between_launches) {
+  std::vector<std::pair<int*, int>> live;
+  unsigned random = 1;
+  const auto below = [&](size_t limit) { return (random = random * 1664525 + 1013904223) / 256 % limit; };
+  for (int round = 0; round < 150; ++round) {
+    for (int made = 0; made < 6; ++made) {
+      live.emplace_back(nullptr, 1 + below(made == 0 ? 200000 : 300));
+      cudaMalloc(&live.back().first, live.back().second * sizeof(int));
+    }
+    for (int freed = 0; freed < 4; ++freed) {
+      std::swap(live[below(live.size())], live.back());
+      cudaFree(live.back().first);
+      live.pop_back();
+    }
+    for (const auto& block : {live.back(), live[below(live.size())]}) {
+      // From its last element, which may be in another granule or page than its first.
+      int* const last = block.first + block.second - 1;
+      poke<<<1, 1>>>(last, 1 - block.second);
+      EXPECT_EQ(FINDING(poke<<<1, 1>>>(last, 1)), text_of(block.second) + " of " + text_of(block.second));
+    }
+  }
 }

@@ -87,12 +87,12 @@ process edit_command(const invocation& call, llvm::ArrayRef<replacement> replace
   return result;
 }
 
-process trial_command(const invocation& call, const replacement& replaced, const installation& parts,
-                      const std::string& object) {
+process trial_command(const invocation& call, const std::string& source, const std::string& path,
+                      const installation& parts, const std::string& object) {
   process result = expanded_command({call.program.back()});
   word_list& words = result.words;
   for (const argument& a : call.command.arguments) {
-    if (replacement_of(a, replaced)) words.push_back(replaced.path());
+    if (a.kind == argument_kind::cuda_source && a.name == source) words.push_back(path);
     if (a.is_input() || runs_program(a)) continue;
     if (is_one_of(a, {"output-file", "output-directory", "dependency-output", "dependency-target-name",
                       "generate-dependencies-with-compile", "generate-nonsystem-dependencies-with-compile",

@@ -21,8 +21,8 @@ struct replacement {
 /// `-run` is left out, since a program's failure must not look like the compiler's.
 process edit_command(const invocation& call, llvm::ArrayRef<replacement> replaced, const installation& parts);
 
-/// A command that compiles only this source, with the user's options, and writes nothing but `object`.
-process trial_command(const invocation& call, const replacement& replaced, const installation& parts,
-                      const std::string& object);
+/// A command that compiles only `path`, in the place of `source` and with the user's options, and writes nothing but `object`.
+process trial_command(const invocation& call, const std::string& source, const std::string& path,
+                      const installation& parts, const std::string& object);
 
 } // namespace culprit::tool

@@ -5,6 +5,7 @@
 #include "tool/driver/edit_command.h"
 #include "tool/driver/files.h"
 #include "tool/driver/outputs.h"
+#include "tool/driver/registers.h"
 #include "tool/driver/request.h"
 #include "tool/driver/unit.h"
 
@@ -44,17 +45,29 @@ struct candidate {
       give_up("its rewritten text could not be kept: " + llvm::toString(staged.takeError()));
   }
 
+  /// `__maxnreg__` came with CUDA 12.4. In relocatable code it could make the link fail.
+  bool may_limit_registers() const {
+    return is_rewritten() && request.options.bounds && request.language == dialect::nvcc && !request.relocatable &&
+           std::pair(request.cuda.major, request.cuda.minor) >= std::pair(12, 4);
+  }
+
+  /// Rewrites it for a request that has changed. False if that gives the same text, or none.
+  bool revise() {
+    std::optional<unit_result> revised = llvm::expectedToOptional(obtain_unit(request));
+    const auto same_text = [](const output_file& a, const output_file& b) { return a.contents == b.contents; };
+    if (!revised || llvm::equal(revised->files, unit.files, same_text)) return false;
+    adopt(std::move(*revised));
+    return true;
+  }
+
   /// `failed` is the compile of the present text.
   void step_down(const process_result& failed) {
     trace("the instrumented compile said:\n" + failed.out + failed.err);
     const std::string why = "the instrumented compile failed: " + first_error(failed.err + failed.out);
+    if (!std::exchange(request.register_limits, {}).empty() && revise()) return;
     if (std::exchange(request.capture_operands, false)) {
-      std::optional<unit_result> plainer = llvm::expectedToOptional(obtain_unit(request));
-      const auto same_text = [](const output_file& a, const output_file& b) { return a.contents == b.contents; };
-      if (plainer && !llvm::equal(plainer->files, unit.files, same_text)) {
-        loss = "its asserts will not report their operands, because " + why;
-        return adopt(std::move(*plainer));
-      }
+      loss = "its asserts will not report their operands, because " + why;
+      if (revise()) return;
     }
     give_up(why);
   }
@@ -98,9 +111,10 @@ public:
       first_failure = *done;
       first_failure->err += describe_losses();
     }
-    while (done && done->status != 0 && !was_stopped(done->status) && !replacements().empty()) {
-      if (llvm::Error error = blame(*done)) return error;
+    if (done) done = retry_until_built(std::move(*done));
+    if (done && done->status == 0 && limit_registers()) {
       done = attempt();
+      if (done) done = retry_until_built(std::move(*done));
     }
     if (!done) return done.takeError();
     if (first_failure && done->status != 0 && !was_stopped(done->status)) *done = *first_failure;
@@ -132,11 +146,47 @@ private:
     return all;
   }
 
-  llvm::Expected<process_result> attempt() const {
+  llvm::Expected<process_result> attempt() {
     const std::vector<replacement> replaced = replacements();
     process compiler = edit_command(call_, replaced, installation::of_this_process());
     compiler.capture = !replaced.empty();
-    return run_process(compiler);
+    const bool counts = llvm::any_of(candidates_, std::mem_fn(&candidate::may_limit_registers));
+    if (counts) compiler.words.push_back(count_registers.str());
+    llvm::Expected<process_result> done = run_process(compiler);
+    registers_ = done && counts ? take_register_counts(done->err, call_.command) : register_counts();
+    return done;
+  }
+
+  llvm::Expected<process_result> retry_until_built(process_result last) {
+    if (last.status == 0 || was_stopped(last.status) || replacements().empty()) return last;
+    if (llvm::Error error = blame(last)) return error;
+    llvm::Expected<process_result> next = attempt();
+    return next ? retry_until_built(std::move(*next)) : std::move(next);
+  }
+
+  /// Compiles `path` by itself, in the place of the candidate's source.
+  llvm::Expected<process_result> try_alone(const candidate& c, const std::string& path, word_list more = {}) const {
+    llvm::Expected<scratch_folder> scratch = scratch_folder::create();
+    if (!scratch) return scratch.takeError();
+    process trial = trial_command(call_, c.source, path, installation::of_this_process(), scratch->path() + "/trial.o");
+    llvm::append_range(trial.words, more);
+    trial.capture = true;
+    return run_process(trial);
+  }
+
+  /// Returns whether any source has changed. One whose original does not compile has no block size to keep.
+  bool limit_registers() {
+    if (!any_block_is_limited(registers_)) return false;
+    bool changed = false;
+    for (candidate& c : candidates_) {
+      if (!c.may_limit_registers()) continue;
+      std::optional<process_result> original =
+          llvm::expectedToOptional(try_alone(c, c.source, {count_registers.str()}));
+      if (!original) continue;
+      c.request.register_limits = limits_that_keep_blocks(take_register_counts(original->err, {}), registers_);
+      changed |= !c.request.register_limits.empty() && c.revise();
+    }
+    return changed;
   }
 
   /// Moves at least one source down.
@@ -148,15 +198,10 @@ private:
       return llvm::Error::success();
     }
     // One source must not cost the others their checks, so each is tried alone.
-    llvm::Expected<scratch_folder> scratch = scratch_folder::create();
-    if (!scratch) return scratch.takeError();
     bool found = false;
     for (candidate& c : candidates_) {
       if (!c.is_rewritten()) continue;
-      process trial =
-          trial_command(call_, c.as_replacement(), installation::of_this_process(), scratch->path() + "/trial.o");
-      trial.capture = true;
-      llvm::Expected<process_result> alone = run_process(trial);
+      llvm::Expected<process_result> alone = try_alone(c, c.as_replacement().path());
       if (!alone) return alone.takeError();
       if (alone->status == 0) continue;
       c.step_down(*alone);
@@ -195,6 +240,8 @@ private:
   const invocation& call_;
   bool strict_;
   std::vector<candidate> candidates_;
+  /// Of the last attempt.
+  register_counts registers_;
 };
 
 /// In one line, where a compiler would take several.

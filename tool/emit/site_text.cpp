@@ -18,7 +18,7 @@ std::string site_and_shape(const planned_site& site) {
   if (site.stop == stop_mode::trap_if_marked) shape |= detail::trap_if_marked;
   if (site.stop == stop_mode::trap) shape |= detail::trap_always;
   if (site.fact.form <= site_form::assert_call) shape |= detail::natively_asserts;
-  if (site.fact.may_go_first) shape |= detail::goes_first;
+  if (site.goes_first) shape |= detail::goes_first;
   if (site.fact.flags & detail::handled_next) shape |= detail::goes_on;
   return hex_literal(site.id) + ", " + hex_literal(shape);
 }
@@ -34,8 +34,8 @@ std::string take_apart(const comparison& compared, std::string condition) {
 
 std::string assert_body(const planned_site& site, const std::string& condition) {
   if (!site.fact.compared)
-    return (site.fact.may_go_first ? "CULPRIT_CHECK_IN_TURN(" : "CULPRIT_CHECK(") + site_and_shape(site) + ", " +
-           condition + ")";
+    return (site.goes_first ? "CULPRIT_CHECK_IN_TURN(" : "CULPRIT_CHECK(") + site_and_shape(site) + ", " + condition +
+           ")";
   return "static_cast<void>(" + detail_scope + "verify(" + site_and_shape(site) + ", " +
          take_apart(*site.fact.compared, condition) + "))";
 }
@@ -48,7 +48,7 @@ std::string check_body(const planned_site& site) {
   const std::string rest = site_and_shape(site) + ", " + hex_literal(fact.text_arguments) + ", __VA_ARGS__)";
   const std::string fail = detail_scope + "fail_formatted(";
   const std::string turn =
-      fact.may_go_first ? detail_scope + "takes_turn(" + hex_literal(detail::goes_first) + ")" : "true";
+      site.goes_first ? detail_scope + "takes_turn(" + hex_literal(detail::goes_first) + ")" : "true";
   // The arguments are evaluated only on failure, so the operands need a variable, and a constexpr function may have none.
   if (!fact.compared || fact.in_constexpr)
     return "(static_cast<bool>(condition) || !" + turn + " ? " + format_check + " : " + fail + rest + ")";
@@ -109,11 +109,11 @@ public:
                  " CULPRIT_ENQUEUE_END(" + string_literal(where.file) + ", " + std::to_string(where.line) + ")");
       return wrap_parts(site, {"CULPRIT_RANGE("});
     }
-    case site_form::bounds:
-      return wrap_whole(site,
-                        (site.fact.yields_value ? "CULPRIT_IN_PLACE(" : "CULPRIT_IN(") + site.fact.token + ", " +
-                            site_and_shape(site) + ", ",
-                        ")");
+    case site_form::bounds: {
+      const std::string wrap = site.fact.yields_value ? "CULPRIT_IN_PLACE" : "CULPRIT_IN";
+      const std::string opening = site.fact.in_constexpr ? "CULPRIT_IF_CONSTEXPR_CHECKED(" + wrap + ", " : wrap + "(";
+      return wrap_whole(site, opening + site.fact.token + ", " + site_and_shape(site) + ", ", ")");
+    }
     case site_form::trap_assembly: return wrap_whole(site, define(site, "trap", "") + " ", "");
     case site_form::null_store: return wrap_whole(site, "(" + define(site, "trap", "") + " ", ")");
     case site_form::caller:
@@ -178,6 +178,8 @@ std::string edit_sites(const unit_plan& plan, const unit_request& request, edit_
   const auto instrumented = llvm::make_filter_range(
       plan.sites, [](const planned_site& site) { return site.status == site_status::instrumented; });
   for (const auto& [pass, brace] : plan.marks) edits.wrap(pass, brace, "", " CULPRIT_MARK_UNSAFE");
+  for (const planned_limit& limit : plan.limits)
+    edits.wrap(limit.pass, limit.return_type, "__maxnreg__(" + std::to_string(limit.registers) + ") ", "");
   for (const planned_site& site : instrumented)
     if (!replaces_name(site.fact.form)) editor.wrap(site);
   for (const planned_site& site : instrumented)

@@ -50,6 +50,7 @@ public:
     }
     for (planned_site& site : plan_.sites) settle(site);
     choose_stop_modes();
+    choose_turns();
     for_each_kernel(
         [&](size_t pass, const kernel_fact& kernel, const kernel_reach& reach) { plan_kernel(pass, kernel, reach); });
     return std::move(plan_);
@@ -74,8 +75,8 @@ private:
       const site_fact& fact = facts.sites[i];
       if (is_host_form(fact.form) ? !speaks_for_host : fact.only_if_reached && !reached[i]) continue;
       merged[i] = merge_site(pass, fact);
-      if (!fact.may_go_first || llvm::any_of(fact.functions, [&](int function) { return in_loop[function]; }))
-        plan_.sites[merged[i]].fact.may_go_first = false;
+      if (llvm::any_of(fact.functions, [&](int function) { return in_loop[function]; }))
+        plan_.sites[merged[i]].fact.is_frequent = true;
       if (speaks_for_host && llvm::any_of(fact.functions, [&](int function) { return cannot_throw[function]; }))
         plan_.sites[merged[i]].fact.flags |= detail::cannot_throw;
     }
@@ -92,7 +93,8 @@ private:
       // A file's number depends on the unit, and its path does not.
       const std::string path = where.file < 0 ? "" : unit_.table.files[where.file].real_path;
       const std::string identity = path + key.substr(key.find(':')) + std::to_string(fact.where.line) + fact.text;
-      plan_.sites.push_back({fact, llvm::xxh3_64bits(identity) | 1, site_status::instrumented, stop_mode::leave, {}});
+      plan_.sites.push_back(
+          {fact, llvm::xxh3_64bits(identity) | 1, site_status::instrumented, stop_mode::leave, false, {}});
     } else {
       reconcile(plan_.sites[entry->second].fact, fact);
     }
@@ -113,6 +115,8 @@ private:
     site.bounds_checks.insert(other.bounds_checks.begin(), other.bounds_checks.end());
     site.bounds_bits |= other.bounds_bits;
     site.in_constexpr |= other.in_constexpr;
+    site.may_go_first &= other.may_go_first;
+    site.is_frequent |= other.is_frequent;
   }
 
   void settle(planned_site& site) const {
@@ -140,7 +144,7 @@ private:
     return sites;
   }
 
-  bool can_mark(const kernel_fact& kernel) const { return kernel.brace && plan_.editable[kernel.brace->where.file]; }
+  bool is_editable(const std::optional<anchor>& token) const { return token && plan_.editable[token->where.file]; }
 
   /// Only a site that both kinds of kernel reach needs to ask which it is in.
   void choose_stop_modes() {
@@ -152,7 +156,7 @@ private:
       if (kernel.is_pattern) return;
       for (const size_t site : sites_of(pass, reach)) {
         (reach.hazard.empty() ? reached[site].safe : reached[site].unsafe) = true;
-        if (!reach.hazard.empty() && !can_mark(kernel)) reached[site].unmarked = true;
+        if (!reach.hazard.empty() && !is_editable(kernel.brace)) reached[site].unmarked = true;
       }
     });
     for (size_t i = 0; i < reached.size(); ++i) {
@@ -160,6 +164,16 @@ private:
       const bool safe = reached[i].safe || request_.relocatable, unsafe = reached[i].unsafe || request_.relocatable;
       if (unsafe) plan_.sites[i].stop = safe && !reached[i].unmarked ? stop_mode::trap_if_marked : stop_mode::trap;
     }
+  }
+
+  /// Lanes that fail in a counted loop can wait for the rest of their warp to end, unless it may never do so.
+  void choose_turns() {
+    for (planned_site& site : plan_.sites) site.goes_first = site.fact.may_go_first && !site.fact.is_frequent;
+    for_each_kernel([&](size_t pass, const kernel_fact& kernel, const kernel_reach& reach) {
+      if (kernel.is_pattern || !reach.may_linger) return;
+      for (const size_t site : sites_of(pass, reach))
+        plan_.sites[site].goes_first = plan_.sites[site].fact.may_go_first;
+    });
   }
 
   void plan_kernel(size_t pass, const kernel_fact& kernel, const kernel_reach& reach) {
@@ -174,7 +188,10 @@ private:
     if (kernel.is_pattern) return;
 
     const bool asks = has_site(stop_mode::trap_if_marked) || (request_.relocatable && reach.is_open);
-    if (!reach.hazard.empty() && asks && can_mark(kernel)) plan_.marks.emplace_back(pass, *kernel.brace);
+    if (!reach.hazard.empty() && asks && is_editable(kernel.brace)) plan_.marks.emplace_back(pass, *kernel.brace);
+    for (const register_limit& limit : request_.register_limits)
+      if (limit.kernel == kernel.unqualified_name && !sites.empty() && is_editable(kernel.return_type))
+        plan_.limits.push_back({pass, *kernel.return_type, limit.registers});
     for (const listed_assembly* assembly : reach.assembly)
       if (listed_assembly_.insert(position_key(assembly->where)).second) plan_.assembly.push_back(*assembly);
 

@@ -14,6 +14,8 @@ struct planned_site {
   std::uint64_t id = 0;
   site_status status = site_status::instrumented;
   stop_mode stop = stop_mode::leave;
+  /// The rest of the warp waits while a lane records here.
+  bool goes_first = false;
   /// The passes that saw it, each with its own view: an anchor's passages belong to one pass.
   std::vector<std::pair<size_t, const site_fact*>> views;
 };
@@ -27,12 +29,20 @@ struct kernel_group {
   std::set<size_t> reach;
 };
 
+/// A kernel whose registers are limited.
+struct planned_limit {
+  size_t pass = 0;
+  anchor return_type;
+  unsigned registers = 0;
+};
+
 struct unit_plan {
   std::vector<planned_site> sites;
   std::vector<listed_kernel> kernels;
   std::map<std::string, kernel_group> kernel_groups;
   /// The opening braces of the kernels that must mark themselves, each with its pass.
   std::vector<std::pair<size_t, anchor>> marks;
+  std::vector<planned_limit> limits;
   std::vector<listed_assembly> assembly;
   /// By file: whether a copy of it can stand in for it.
   std::vector<bool> editable;

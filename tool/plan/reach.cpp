@@ -50,6 +50,7 @@ std::vector<kernel_reach> reach_of_kernels(const pass_facts& pass) {
       if (reach.hazard.empty()) reach.hazard = function.hazard;
       reach.is_open = reach.is_open || function.calls_unseen || function.calls_indirectly;
       reach.launches = reach.launches || function.launches;
+      reach.may_linger = reach.may_linger || function.has_open_loop;
       enqueue(function.callees);
       if (function.calls_indirectly && !std::exchange(calls_indirectly, true)) enqueue(indirect_targets);
     }

@@ -14,6 +14,8 @@ struct kernel_reach {
   /// It may run sites that this unit does not show.
   bool is_open = false;
   bool launches = false;
+  /// It has a loop that need never end.
+  bool may_linger = false;
   std::vector<const listed_assembly*> assembly;
 };
 

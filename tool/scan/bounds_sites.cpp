@@ -156,9 +156,7 @@ StringRef check_for(const access& found, const ASTContext& ast) {
 void find_bounds_site(scan_context& context, const visit& at) {
   const auto* expression = dyn_cast<Expr>(&at.statement);
   if (!expression || expression->isInstantiationDependent() || expression->containsErrors()) return;
-  // A check cannot be evaluated at compile time, and a range-for's own code has no text.
-  if (!at.sides.device || (at.function && at.function->isConstexpr() && at.function->isConstexprSpecified())) return;
-  if (at.function && (at.function->isImplicit() || at.function->isDefaulted())) return;
+  if (!at.sides.device || (at.function && (at.function->isImplicit() || at.function->isDefaulted()))) return;
   if (llvm::any_of(at.path, [](const Stmt* outer) { return isa<ConstantExpr, CXXDefaultArgExpr>(outer); })) return;
 
   access found = access_of(at.statement, context);
@@ -170,6 +168,7 @@ void find_bounds_site(scan_context& context, const visit& at) {
     found = {overloaded->getArg(0), nullptr, is_subscript ? overloaded->getRParenLoc() : overloaded->getOperatorLoc()};
   }
   if (!found.base || found.mark.isInvalid() || context.log.file_of(found.mark) < 0) return;
+  // A range-for's own code has no text, and a reference to a constexpr variable may not be usable on the device.
   if (const VarDecl* root = root_variable(found.base); root && (root->isImplicit() || root->isConstexpr())) return;
 
   const usage use = overloaded ? usage::address_only : usage_of(at, context);

@@ -10,8 +10,6 @@ using namespace clang;
 
 namespace {
 
-bool is_trap_assembly(StringRef text) { return text.trim(" \t\r\n;{}") == "trap"; }
-
 bool is_null_store(const Stmt& statement, ASTContext& ast) {
   const auto* store = dyn_cast<BinaryOperator>(&statement);
   if (!store || store->getOpcode() != BO_Assign) return false;

@@ -184,8 +184,10 @@ struct site_fact {
   std::uint64_t text_arguments = 0;
   bool has_arguments = false;
   bool in_constexpr = false;
-  /// It is in no loop, and nothing relies on its not returning. The plan also looks at the loops of its callers.
+  /// Nothing relies on its not returning, so the rest of a warp can be made to wait for it.
   bool may_go_first = true;
+  /// It is an access, or is in a loop: that wait would cost time. The plan also looks at the loops of its callers.
+  bool is_frequent = false;
   bool in_extended_lambda = false;
   /// A throw that is one arm of a conditional with a value; or a checked pointer that is passed on as it is.
   bool yields_value = false;
@@ -233,6 +235,8 @@ struct function_fact {
   bool calls_indirectly = false;
   bool calls_unseen = false;
   bool launches = false;
+  /// See is_open_loop(). Only the user's code counts.
+  bool has_open_loop = false;
   /// Why other threads might wait for ever if one left. Empty if they would not.
   std::string hazard;
   std::vector<listed_assembly> assembly;
@@ -247,6 +251,8 @@ struct kernel_fact {
   bool is_pattern = false;
   /// The opening brace of its body, if that can be edited.
   std::optional<anchor> brace;
+  /// The same for the start of its return type, where a limit on its registers would go. Absent if it has launch bounds.
+  std::optional<anchor> return_type;
   bool launched_on_device = false;
   std::uint64_t pointer_parameters = 0;
 };

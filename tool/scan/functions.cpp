@@ -142,6 +142,11 @@ private:
     for (const CXXBaseSpecifier& base : method.getParent()->bases()) destroy(base.getType());
   }
 
+  std::optional<anchor> editable_token(SourceLocation token) {
+    if (context_.log.is_exempt(token)) return std::nullopt;
+    return llvm::expectedToOptional(context_.anchor_of(token));
+  }
+
   void add_kernel(const FunctionDecl& function, int node) {
     kernel_fact kernel;
     kernel.function = node;
@@ -151,11 +156,9 @@ private:
     kernel.is_users = is_users(function);
     kernel.is_pattern = function.isDependentContext();
     if (const auto* body = dyn_cast<CompoundStmt>(function.getBody()); body && kernel.is_users) {
-      llvm::Expected<anchor> brace = context_.anchor_of(body->getLBracLoc());
-      if (!brace)
-        llvm::consumeError(brace.takeError());
-      else if (!context_.log.is_exempt(body->getLBracLoc()))
-        kernel.brace = std::move(*brace);
+      kernel.brace = editable_token(body->getLBracLoc());
+      if (!context_.request.register_limits.empty() && !function.hasAttr<CUDALaunchBoundsAttr>())
+        kernel.return_type = editable_token(function.getTypeSpecStartLoc());
     }
     for (unsigned i = 0; function.isExternC() && i < function.getNumParams() && i < 64; ++i)
       if (function.getParamDecl(i)->getType()->isObjectPointerType())
@@ -193,6 +196,7 @@ private:
         if (context_.request.options.bounds && is_users_code) find_bounds_site(context_, at);
       }
       if (!is_users_code) return;
+      if (on_device && is_open_loop(statement)) facts_.functions[node].has_open_loop = true;
       find_launch_site(context_, at);
       if (sides.host) find_runtime_call(context_, at);
     });
@@ -206,7 +210,7 @@ private:
     const auto where = [&] { return context_.log.position_of(at.statement.getBeginLoc()); };
     if (!hazard.empty() && fact.hazard.empty())
       fact.hazard = is_outside_toolkit ? hazard + " at " + where().file + ":" + std::to_string(where().line) : hazard;
-    if (!StringRef(assembly).trim().empty() && StringRef(assembly).trim(" \t\r\n;{}") != "trap")
+    if (!StringRef(assembly).trim().empty() && !is_trap_assembly(assembly))
       fact.assembly.push_back({where(), assembly});
   }
 

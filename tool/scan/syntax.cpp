@@ -76,11 +76,35 @@ bool is_whole_statement(const Stmt& part, statement_path path) {
 }
 
 bool is_in_loop(statement_path path) {
-  return llvm::any_of(path, [](const Stmt* outer) {
-    if (const auto* loop = dyn_cast<DoStmt>(outer))
-      return !isa<IntegerLiteral, CXXBoolLiteralExpr>(loop->getCond()->IgnoreParenCasts());
-    return isa<ForStmt, WhileStmt, CXXForRangeStmt>(outer);
-  });
+  return llvm::any_of(path,
+                      [](const Stmt* outer) { return isa<ForStmt, CXXForRangeStmt>(outer) || is_open_loop(*outer); });
+}
+
+bool is_open_loop(const Stmt& statement) {
+  if (const auto* loop = dyn_cast<DoStmt>(&statement)) {
+    const Expr* condition = loop->getCond()->IgnoreParenCasts();
+    if (const auto* number = dyn_cast<IntegerLiteral>(condition)) return number->getValue() != 0;
+    const auto* truth = dyn_cast<CXXBoolLiteralExpr>(condition);
+    return !truth || truth->getValue();
+  }
+  if (const auto* loop = dyn_cast<ForStmt>(&statement)) {
+    // `for (int i = 0; clock64() < end; ++i)` counts, but not towards its end.
+    const auto is_stepped = [&](const Stmt& part) {
+      const auto* tested = dyn_cast<DeclRefExpr>(&part);
+      return tested && any_in(loop->getInc(), [&](const Stmt& step) {
+               const auto* unary = dyn_cast<UnaryOperator>(&step);
+               const auto* binary = dyn_cast<CompoundAssignOperator>(&step);
+               const auto* call = dyn_cast<CXXOperatorCallExpr>(&step);
+               const Expr* target = unary && unary->isIncrementDecrementOp() ? unary->getSubExpr()
+                                    : binary                                 ? binary->getLHS()
+                                    : call                                   ? call->getArg(0)
+                                                                             : nullptr;
+               return target && root_variable(target) == tested->getDecl();
+             });
+    };
+    return !any_in(loop->getCond(), is_stepped);
+  }
+  return isa<WhileStmt>(statement);
 }
 
 SmallVector<const Stmt*> code_of(const FunctionDecl& function) {

@@ -20,6 +20,10 @@ bool is_whole_statement(const clang::Stmt& part, statement_path path);
 /// `do { } while (0)` is no loop.
 bool is_in_loop(statement_path path);
 
+/// Whether `statement` is a loop that does not count its way to an end: anything but a range-for, or a `for` that
+/// steps a variable of its condition.
+bool is_open_loop(const clang::Stmt& statement);
+
 /// The parts of a function that run: its member initializers and its body.
 llvm::SmallVector<const clang::Stmt*> code_of(const clang::FunctionDecl& function);
 
@@ -57,5 +61,8 @@ const clang::StringLiteral* as_string_literal(const clang::Expr* expression);
 
 /// The template of an asm statement.
 std::string assembly_text(const clang::Stmt& statement);
+
+/// Whether that is a `trap` and nothing else.
+inline bool is_trap_assembly(llvm::StringRef text) { return text.trim(" \t\r\n;{}") == "trap"; }
 
 } // namespace culprit::tool

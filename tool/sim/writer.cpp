@@ -124,7 +124,8 @@ std::vector<std::uint64_t> parameter_offsets(const ptx::function& kernel) {
 written_function function_writer::run() {
   for (const ptx::statement& statement : function_.body) write_statement(statement);
   for (const std::string& directive : function_.directives)
-    if (!llvm::is_contained<llvm::StringRef>({"minnctapersm", "maxnctapersm", "maxnreg", "noreturn"}, directive))
+    if (!llvm::is_contained<llvm::StringRef>({"minnctapersm", "maxnctapersm", "maxnreg", "local_maxnreg", "noreturn"},
+                                             directive))
       module_.refusals.push_back({last_position_, "kernels with the PTX attribute ." + directive});
   result_.definition = text("{0} {\n{1}}\n", function_signature(symbol_), wrap_body());
   return std::move(result_);

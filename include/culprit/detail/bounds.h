@@ -8,11 +8,11 @@ namespace detail {
 
 /// The span that `address` may be in. It is looked up once for each pointer, not for each access: nvcc moves assembly that is
 /// not volatile out of loops, and ptxas merges repeats of it as long as no instruction is predicated.
-static __device__ __forceinline__ span find_span(u64 address) {
-  const u64 in_directory = u32(address >> page_shift) % page_count * u32(sizeof(span));
+static __device__ CULPRIT_SMALL span find_span(u64 address) {
+  const u64 directory = unit_spans ? reinterpret_cast<u64>(unit_spans) : u64(__cvta_generic_to_global(&no_span));
+  const u32 offsets = unit_spans ? (page_count - 1) * u32(sizeof(span)) : 0;
+  const u64 page = directory + (u32(address >> page_shift) * u32(sizeof(span)) & offsets);
   const u64 in_leaf = (u32(address) >> granule_shift) % granule_count * u32(sizeof(span));
-  const u64 page =
-      unit_spans ? reinterpret_cast<u64>(unit_spans) + in_directory : u64(__cvta_generic_to_global(&no_span));
   span found;
   asm("{\n\t"
       ".reg .pred is_leaf;\n\t"
@@ -28,7 +28,7 @@ static __device__ __forceinline__ span find_span(u64 address) {
   return found;
 }
 
-static __device__ __forceinline__ u32 dynamic_shared_bytes() {
+static __device__ CULPRIT_SMALL u32 dynamic_shared_bytes() {
   u32 bytes;
   asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
   return bytes;
@@ -36,13 +36,13 @@ static __device__ __forceinline__ u32 dynamic_shared_bytes() {
 
 extern __shared__ char dynamic_shared_start[];
 
-static __device__ __forceinline__ u64 slack_of(u64 element, u32 shape) {
+static __device__ CULPRIT_SMALL u64 slack_of(u64 element, u32 shape) {
   return shape & may_be_end ? element : shape & starts_inside ? element - 1 : 0;
 }
 
 /// The elements from a shared pointer to the end of dynamic shared memory, or -1 if it is not in that. Static arrays come
 /// first, and the end of the last is the start of the dynamic part, so no lower limit is certain.
-static __device__ __forceinline__ i64 shared_extent(const void* pointer, u32 element, u32 shape) {
+static __device__ CULPRIT_SMALL i64 shared_extent(const void* pointer, u32 element, u32 shape) {
   const u32 offset = u32(__cvta_generic_to_shared(pointer) - __cvta_generic_to_shared(dynamic_shared_start));
   const u32 size = dynamic_shared_bytes();
   return offset <= size && size ? i64((size - offset + u32(slack_of(element, shape))) / element) : -1;
@@ -50,7 +50,7 @@ static __device__ __forceinline__ i64 shared_extent(const void* pointer, u32 ele
 
 /// It works in bytes, which leaves a multiply-add and a comparison for each access, and little to work out for each pointer.
 template <u64 Element, class Index>
-static __device__ __forceinline__ bool is_outside_span(u64 address, Index index, u64 slack) {
+static __device__ CULPRIT_SMALL bool is_outside_span(u64 address, Index index, u64 slack) {
   const span found = find_span(address);
   const u64 size = found.size & (span_freed - 1), below = address - found.base;
   const u64 limit = size + slack - (Element - 1);
@@ -61,8 +61,23 @@ static __device__ __forceinline__ bool is_outside_span(u64 address, Index index,
   return (start + u64(i64(index) * i64(Element)) >= end) | (wraps & is_known);
 }
 
+/// An `int`, which most indices are, needs only two 32-bit comparisons. That repays more work for each pointer.
+template <u64 Element> static __device__ CULPRIT_SMALL bool is_outside_span(u64 address, int index, u64 slack) {
+  const span found = find_span(address);
+  const u64 size = found.size & (span_freed - 1), below = address - found.base;
+  const bool is_known = below <= size;
+  const u64 before = below / Element, after = (size - below + slack) / Element;
+  const u32 any = 0x80000000u;
+  int lowest = int(0 - (is_known & (before < any) ? u32(before) : any));
+  int highest = int((is_known & (after < any) ? u32(after) : any) - 1);
+  if (is_known & (size != found.size)) lowest = 1, highest = 0;
+  // This keeps nvcc from working them out again at each access, to save registers.
+  asm("" : "+r"(lowest), "+r"(highest));
+  return (index < lowest) | (index > highest);
+}
+
 template <u64 Element, class Index>
-static __device__ __forceinline__ bool is_outside(const void* pointer, Index index, u32 shape) {
+static __device__ CULPRIT_SMALL bool is_outside(const void* pointer, Index index, u32 shape) {
   // The lookup comes before any branch, or the compiler would not share it between accesses.
   const u64 address = __isGlobal(pointer) ? reinterpret_cast<u64>(pointer) : 0;
   const bool outside_global = is_outside_span<Element>(address, index, slack_of(Element, shape));
@@ -70,44 +85,67 @@ static __device__ __forceinline__ bool is_outside(const void* pointer, Index ind
   return (__isGlobal(pointer) & outside_global) | ((extent >= 0) & (i64(index) >= extent));
 }
 
-[[noreturn]] static __device__ __forceinline__ void fail_bounds(u64 site, u32 shape, i64 index, i64 extent) {
-  fail(site, shape, u64(index), u64(extent));
-}
-
 /// Looks the pointer up again, so that the passing path need not keep what only the report uses.
-template <class Index>
-static __device__ __noinline__ void record_pointer(u64 site, u32 shape, const void* pointer, Index index, u32 element) {
+CULPRIT_COLD_PART void record_pointer(u64 site, u32 shape, const void* pointer, i64 index, u32 element) {
   shape &= ~may_be_end;
-  if (__isShared(pointer)) fail_bounds(site, shape, index, shared_extent(pointer, element, shape));
-  const span found = find_span(reinterpret_cast<u64>(pointer));
+  const span found = find_span(__isGlobal(pointer) ? reinterpret_cast<u64>(pointer) : 0);
   // The host divides: a 64-bit division here would cost each kernel registers.
   const bounds_payload payload = {found.base, element, reinterpret_cast<u64>(pointer) - found.base};
-  fail(site, shape | u32(sizeof payload) << payload_shift, u64(index), found.size & (span_freed - 1), &payload);
+  const bool is_shared = __isShared(pointer);
+  record_failure(site, is_shared ? shape : shape | u32(sizeof payload) << payload_shift, u64(index),
+                 is_shared ? u64(shared_extent(pointer, element, shape)) : found.size & (span_freed - 1), &payload);
 }
 
+template <u64 Element, class Index>
+static CULPRIT_INLINE void check_pointer(u64 site, u32 shape, const volatile void* base, Index index) {
+  const void* const pointer = const_cast<const void*>(base);
+  if (is_outside<Element>(pointer, index, shape) && takes_turn(shape)) {
+    record_pointer(site, try_lock_in_turn(shape), pointer, i64(index), Element);
+    leave();
+  }
+}
+
+template <class Index> static CULPRIT_INLINE void check_index(u64 site, u32 shape, u64 extent, Index index) {
+  const u64 end = extent + (shape & may_be_end ? 1 : 0);
+  const bool is_outside = sizeof(Index) <= 4 && end <= 0x7fffffff ? u32(index) >= u32(end) : u64(index) >= end;
+  if (is_outside && takes_turn(shape)) fail(site, shape, u64(i64(index)), extent);
+}
+
+// The compiler checks for itself what it evaluates. GCC has had the built-in since version 9.
+#if defined(__clang__) || __GNUC__ >= 9
+#define CULPRIT_CHECKED CULPRIT_INLINE constexpr
+#define CULPRIT_AT_RUN_TIME(...) static_cast<void>(__builtin_is_constant_evaluated() || (__VA_ARGS__, true))
+#define CULPRIT_IF_CONSTEXPR_CHECKED(wrap, check, site, shape, ...) wrap(check, site, shape, __VA_ARGS__)
+#else
+#define CULPRIT_CHECKED CULPRIT_INLINE
+#define CULPRIT_AT_RUN_TIME(...) __VA_ARGS__
+#define CULPRIT_IF_CONSTEXPR_CHECKED(wrap, check, site, shape, ...) (__VA_ARGS__)
+#endif
+
+// These are overloads, not a template, so that an index is promoted as the built-in operator would promote it.
+#define CULPRIT_SUBSCRIPT(Index)                                                                                       \
+  CULPRIT_CHECKED T& operator[](Index index) const { return *at(index); }                                              \
+  CULPRIT_CHECKED T* operator+(Index index) const { return at(index); }
+#define CULPRIT_SUBSCRIPTS                                                                                             \
+  CULPRIT_SUBSCRIPT(int)                                                                                               \
+  CULPRIT_SUBSCRIPT(unsigned)                                                                                          \
+  CULPRIT_SUBSCRIPT(long)                                                                                              \
+  CULPRIT_SUBSCRIPT(unsigned long)                                                                                     \
+  CULPRIT_SUBSCRIPT(long long)                                                                                         \
+  CULPRIT_SUBSCRIPT(unsigned long long)
+
+/// `*(p + i)` too is checked against the allocation of `p`.
 template <class T> struct checked_pointer {
   T* base;
   u64 site;
   u32 shape;
 
-  template <class Index> CULPRIT_INLINE T* at(Index index) const {
-    const void* const pointer = const_cast<const void*>(static_cast<const volatile void*>(base));
-    if (is_outside<sizeof(T)>(pointer, index, shape)) {
-      record_pointer(site, shape, pointer, index, sizeof(T));
-      leave();
-    }
-    return base + index;
+  template <class Index> CULPRIT_CHECKED T* at(Index index) const {
+    return CULPRIT_AT_RUN_TIME(check_pointer<sizeof(T)>(site, shape, base, index)), base + index;
   }
-  CULPRIT_INLINE T& operator[](int index) const { return *at(index); }
-  CULPRIT_INLINE T& operator[](unsigned index) const { return *at(index); }
-  CULPRIT_INLINE T& operator[](long index) const { return *at(index); }
-  CULPRIT_INLINE T& operator[](unsigned long index) const { return *at(index); }
-  CULPRIT_INLINE T& operator[](long long index) const { return *at(index); }
-  CULPRIT_INLINE T& operator[](unsigned long long index) const { return *at(index); }
-  CULPRIT_INLINE T& operator*() const { return *at(0); }
-  CULPRIT_INLINE T* operator->() const { return at(0); }
-  /// For `*(p + i)`, which is checked against the allocation of `p`.
-  template <class Index> CULPRIT_INLINE T* operator+(Index index) const { return &(*this)[index]; }
+  CULPRIT_SUBSCRIPTS
+  CULPRIT_CHECKED T& operator*() const { return *at(0); }
+  CULPRIT_CHECKED T* operator->() const { return at(0); }
 };
 
 template <class T> struct checked_array {
@@ -116,31 +154,27 @@ template <class T> struct checked_array {
   u64 site;
   u32 shape;
 
-  template <class Index> CULPRIT_INLINE T* at(Index index) const {
-    const u64 end = extent + (shape & may_be_end ? 1 : 0);
-    if (sizeof(Index) <= 4 && end <= 0x7fffffff ? u32(index) >= u32(end) : u64(index) >= end)
-      fail_bounds(site, shape, i64(index), i64(extent));
-    return base + index;
+  template <class Index> CULPRIT_CHECKED T* at(Index index) const {
+    return CULPRIT_AT_RUN_TIME(check_index(site, shape, extent, index)), base + index;
   }
-  CULPRIT_INLINE T& operator[](int index) const { return *at(index); }
-  CULPRIT_INLINE T& operator[](unsigned index) const { return *at(index); }
-  CULPRIT_INLINE T& operator[](long index) const { return *at(index); }
-  CULPRIT_INLINE T& operator[](unsigned long index) const { return *at(index); }
-  CULPRIT_INLINE T& operator[](long long index) const { return *at(index); }
-  CULPRIT_INLINE T& operator[](unsigned long long index) const { return *at(index); }
-  template <class Index> CULPRIT_INLINE T* operator+(Index index) const { return &(*this)[index]; }
+  CULPRIT_SUBSCRIPTS
 };
 
-template <class T> CULPRIT_INLINE checked_pointer<T> in_allocation(u64 site, u32 shape, T* base) {
+template <class T> CULPRIT_CHECKED checked_pointer<T> in_allocation(u64 site, u32 shape, T* base) {
   return checked_pointer<T>{base, site, shape};
 }
-template <class T, size_t Extent> CULPRIT_INLINE checked_array<T> in_array(u64 site, u32 shape, T (&base)[Extent]) {
+template <class T, size_t Extent> CULPRIT_CHECKED checked_array<T> in_array(u64 site, u32 shape, T (&base)[Extent]) {
   return checked_array<T>{base, Extent, site, shape};
 }
 template <class T> CULPRIT_INLINE checked_array<T> in_dynamic_shared(u64 site, u32 shape, T* base) {
   const u32 slack = shape & starts_inside ? sizeof(T) - 1 : 0;
   return checked_array<T>{base, (dynamic_shared_bytes() + slack) / u32(sizeof(T)), site, shape};
 }
+
+#undef CULPRIT_SUBSCRIPTS
+#undef CULPRIT_SUBSCRIPT
+#undef CULPRIT_AT_RUN_TIME
+#undef CULPRIT_CHECKED
 
 } // namespace detail
 } // namespace culprit
@@ -150,4 +184,5 @@ template <class T> CULPRIT_INLINE checked_array<T> in_dynamic_shared(u64 site, u
 #else
 #define CULPRIT_IN(check, site, shape, ...) (__VA_ARGS__)
 #define CULPRIT_IN_PLACE(check, site, shape, ...) (__VA_ARGS__)
+#define CULPRIT_IF_CONSTEXPR_CHECKED(wrap, check, site, shape, ...) (__VA_ARGS__)
 #endif

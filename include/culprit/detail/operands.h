@@ -5,8 +5,6 @@
 
 #include "recorder.h"
 
-#define CULPRIT_INLINE __host__ __device__ __forceinline__
-
 namespace culprit {
 namespace detail {
 

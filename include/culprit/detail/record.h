@@ -35,10 +35,12 @@ enum shape_bits : u32 {
   goes_on = 1u << 11,
   /// Set in the record when its writer is about to trap.
   is_fatal = 1u << 12,
-  /// The other lanes of the warp wait for the thread at their next barrier. See takes_turn().
+  /// The other lanes of the warp wait until the thread has recorded. See takes_turn().
   goes_first = 1u << 15,
   payload_shift = 16,
   payload_mask = 511,
+  /// The thread has taken device_control::lock. See try_lock_in_turn().
+  has_lock = 1u << 25,
   /// The threads that failed together with the writer, itself included.
   threads_shift = 26
 };
@@ -101,6 +103,8 @@ struct device_control {
   u32 entry_limit;
   u32 always_trap;
   host_page* host;
+  /// Held while a record is written. It guards next_record and the grids' cells.
+  u32 lock;
 };
 
 struct alignas(16) caller_note {

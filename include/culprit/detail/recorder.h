@@ -1,21 +1,26 @@
 // The device code that writes a record. Only device passes include it.
+//
+// A warp runs one side of a branch at a time. ptxas starts each function that has an atomic or a volatile load with a YIELD,
+// which hands the warp to the lanes that passed the check, for as long as they care to run. So record_failure() has neither:
+// its lock is tried at the site, and whatever may wait is in functions of their own.
 #pragma once
 #pragma GCC system_header
 
+#include "inlining.h"
 #include "record.h"
 
 namespace culprit {
 namespace detail {
 
-template <class T> __device__ __forceinline__ T load_fresh(const T& place) {
+template <class T> __device__ CULPRIT_SMALL T load_fresh(const T& place) {
   return *static_cast<const volatile T*>(&place);
 }
-template <class T> __device__ __forceinline__ void store_now(T& place, T value) {
+template <class T> __device__ CULPRIT_SMALL void store_now(T& place, T value) {
   *static_cast<volatile T*>(&place) = value;
 }
 
 #define CULPRIT_SPECIAL_REGISTER(type, name, constraint, move)                                                         \
-  static __device__ __forceinline__ type read_##name() {                                                               \
+  static __device__ CULPRIT_SMALL type read_##name() {                                                                 \
     type value;                                                                                                        \
     asm volatile(move " %0, %%" #name ";" : constraint(value));                                                        \
     return value;                                                                                                      \
@@ -27,18 +32,107 @@ CULPRIT_SPECIAL_REGISTER(u32, laneid, "=r", "mov.u32")
 CULPRIT_SPECIAL_REGISTER(u32, dynamic_smem_size, "=r", "mov.u32")
 #undef CULPRIT_SPECIAL_REGISTER
 
-/// Distinct for warps that run at the same time. Preemption can move a warp to another slot.
-static __device__ __forceinline__ u32 warp_slot() { return (read_smid() * 64 + read_warpid()) % warp_slot_count; }
+/// Loading it again where it is needed saves registers.
+static __device__ CULPRIT_SMALL device_state& bound_state() {
+  __builtin_assume(__isGlobal(unit_state));
+  return *unit_state;
+}
 
-static __device__ __forceinline__ u64 linear_block() {
+/// Distinct for warps that run at the same time. Preemption can move a warp to another slot.
+static __device__ CULPRIT_SMALL u32 warp_slot() { return (read_smid() * 64 + read_warpid()) % warp_slot_count; }
+
+static __device__ CULPRIT_SMALL u64 linear_block() {
   return (u64(blockIdx.z) * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
 }
 
 enum cell_number : u32 { cell_busy = 0xffffffffu, cell_without_entry = 0xfffffffeu, number_mask = 0x7fffffffu };
 
-/// The number that `tag` has in `cell`; or cell_busy to the one caller that must choose it and call publish(). Any other
-/// caller waits for that, so that no thread traps before its launch's record is whole.
-static __device__ __forceinline__ u32 claim(u64& cell, u32 tag) {
+/// The number of the grid's record; or cell_busy, with the lock taken, if it has none. Waiting for the writer is what keeps
+/// a thread from trapping before its launch's record is whole.
+CULPRIT_COLD_PART u32 await_record_or_lock(u32 shape) {
+  device_state& state = bound_state();
+  const u32 key = grid_key(read_gridid(), shape);
+  for (;;) {
+    const u64 seen = load_fresh(state.grid_cells[key % grid_cell_count]);
+    if (u32(seen >> 32) == (key | 1)) return u32(seen);
+    if (!load_fresh(state.control.lock) && !atomicExch(&state.control.lock, 1u)) return cell_busy;
+  }
+}
+
+static __device__ CULPRIT_SMALL void store_index(volatile u32* to, u32 x, u32 y, u32 z) {
+  to[0] = x;
+  to[1] = y;
+  to[2] = z;
+}
+
+/// Fills `to` and the field after it. ptxas packs the values of wide stores into fewer registers.
+static __device__ CULPRIT_SMALL void store_indices(volatile u32* to, uint3 first, uint3 second) {
+  volatile u64* const pairs = reinterpret_cast<volatile u64*>(to);
+  pairs[0] = u64(first.y) << 32 | first.x;
+  pairs[1] = u64(second.x) << 32 | first.z;
+  pairs[2] = u64(second.z) << 32 | second.y;
+}
+
+static __device__ CULPRIT_SMALL void write_record(u32 number, u64 site, u32 shape, u64 first, u64 second,
+                                                  const u8* payload) {
+  volatile record& out = bound_state().control.host->records[number % record_count];
+  out.site = site;
+  out.operands[0] = first;
+  out.operands[1] = second;
+  out.shape = shape;
+#pragma unroll 1
+  for (u32 i = 0; i < (shape >> payload_shift & payload_mask); ++i) out.payload[i] = payload[i];
+  const device_state& state = bound_state();
+  out.first_entry = state.control.next_entry;
+  const caller_note& note = state.callers[warp_slot()];
+  out.caller_site = note.site;
+  out.caller_lanes = u32(note.lanes);
+  out.grid_id = read_gridid();
+  out.shared_bytes = read_dynamic_smem_size();
+  // The loop only keeps ptxas from loading all twelve at once.
+#pragma unroll 1
+  for (int i = 0; i < 2; ++i) {
+    if (i == 0) store_indices(out.block, blockIdx, threadIdx);
+    if (i == 1) store_indices(out.grid_dim, gridDim, blockDim);
+  }
+}
+
+/// Gives the host a record, or tells it that there was no room. Returns the record's number.
+static __device__ CULPRIT_SMALL u32 send_record(u64 site, u32 shape, u64 first, u64 second, const u8* payload) {
+  const u32 number = bound_state().control.next_record++ & number_mask;
+  // The fence is what makes a plain load see the host's write.
+  __threadfence_system();
+  if (bound_state().control.host->ready[number % record_count]) {
+    store_now(bound_state().control.host->overflow, 1u);
+  } else {
+    write_record(number, site, shape, first, second, payload);
+    __threadfence_system();
+    store_now(bound_state().control.host->ready[number % record_count], number + 1);
+  }
+  __threadfence_system();
+  store_now(bound_state().control.host->news, 1u);
+  __threadfence_system();
+  return number;
+}
+
+/// Writes the grid's record unless it has one, gives up the lock, and returns the record's number.
+static __device__ CULPRIT_SMALL u32 record_and_unlock(u64 site, u32 shape, u64 first, u64 second, const u8* payload) {
+  __threadfence();
+  const u32 key = grid_key(read_gridid(), shape);
+  const u64 seen = bound_state().grid_cells[key % grid_cell_count];
+  u32 number = u32(seen);
+  if (u32(seen >> 32) != (key | 1)) {
+    number = send_record(site, shape, first, second, payload);
+    const u32 again = grid_key(read_gridid(), shape);
+    store_now(bound_state().grid_cells[again % grid_cell_count], u64(again | 1) << 32 | number);
+    __threadfence();
+  }
+  store_now(bound_state().control.lock, 0u);
+  return number;
+}
+
+/// The number that `tag` has in `cell`; or cell_busy to the one caller that must choose it and call publish().
+static __device__ CULPRIT_SMALL u32 claim(u64& cell, u32 tag) {
   for (;;) {
     const u64 seen = load_fresh(cell);
     if (u32(seen) == cell_busy) continue;
@@ -47,52 +141,13 @@ static __device__ __forceinline__ u32 claim(u64& cell, u32 tag) {
   }
 }
 
-static __device__ __forceinline__ void publish(u64& cell, u32 tag, u32 number) {
+static __device__ CULPRIT_SMALL void publish(u64& cell, u32 tag, u32 number) {
   __threadfence();
   store_now(cell, u64(tag) << 32 | number);
 }
 
-static __device__ __forceinline__ void store_index(volatile u32* to, u32 x, u32 y, u32 z) {
-  to[0] = x;
-  to[1] = y;
-  to[2] = z;
-}
-
-static __device__ __forceinline__ void write_record(device_state& state, u32 number, u64 site, u32 shape, u64 first,
-                                                    u64 second, const u8* payload) {
-  host_page& page = *state.control.host;
-  const u32 slot = number % record_count;
-  if (load_fresh(page.ready[slot])) {
-    store_now(page.overflow, 1u);
-  } else {
-    volatile record& out = page.records[slot];
-    out.site = site;
-    out.operands[0] = first;
-    out.operands[1] = second;
-    out.shape = shape;
-#pragma unroll 1
-    for (u32 i = 0; i < (shape >> payload_shift & payload_mask); ++i) out.payload[i] = payload[i];
-    out.first_entry = load_fresh(state.control.next_entry);
-    const caller_note& note = state.callers[warp_slot()];
-    out.caller_site = load_fresh(note.site);
-    out.caller_lanes = u32(load_fresh(note.lanes));
-    // It orders nothing that matters, and keeps ptxas from loading all the rest early.
-    __threadfence_block();
-    out.grid_id = read_gridid();
-    store_index(out.block, blockIdx.x, blockIdx.y, blockIdx.z);
-    store_index(out.thread, threadIdx.x, threadIdx.y, threadIdx.z);
-    store_index(out.grid_dim, gridDim.x, gridDim.y, gridDim.z);
-    store_index(out.block_dim, blockDim.x, blockDim.y, blockDim.z);
-    out.shared_bytes = read_dynamic_smem_size();
-    __threadfence_system();
-    store_now(page.ready[slot], number + 1);
-  }
-  __threadfence_system();
-  store_now(page.news, 1u);
-  __threadfence_system();
-}
-
-static __device__ __forceinline__ void count_in_block(device_state& state, u32 record_number, u64 site, u32 threads) {
+CULPRIT_COLD_PART void count_in_block(u32 record_number, u64 site, u32 threads) {
+  device_state& state = bound_state();
   const u64 block = linear_block();
   const u64 key = scramble(scramble(record_number + 1) + block);
   u64& cell = state.block_cells[key >> 47];
@@ -108,22 +163,21 @@ static __device__ __forceinline__ void count_in_block(device_state& state, u32 r
   if (index != cell_without_entry) atomicAdd(&state.entries[index].threads, threads);
 }
 
-static __device__ __forceinline__ bool must_trap(device_state& state, u32 shape) {
+static __device__ CULPRIT_SMALL bool must_trap(const device_state& state, u32 shape) {
   if (shape & goes_on) return false;
-  if (shape & trap_always || load_fresh(state.control.always_trap)) return true;
+  if (shape & trap_always || state.control.always_trap) return true;
   const u64 mark = read_gridid() + 1;
-  return shape & trap_if_marked && (load_fresh(state.marked_warps[warp_slot()]) == mark ||
-                                    load_fresh(state.marked_grids[mark % grid_cell_count]) == mark);
+  return shape & trap_if_marked &&
+         (state.marked_warps[warp_slot()] == mark || state.marked_grids[mark % grid_cell_count] == mark);
 }
+
+static __device__ CULPRIT_SMALL bool is_first_of(u32 lanes) { return !(lanes & ((1u << read_laneid()) - 1)); }
 
 /// Records a failure of the calling threads, and traps if they may not leave. One lane acts for all that arrive together.
 ///
-/// Every kernel with a site needs as many registers as this does, and more than 32 would lower its occupancy. So it keeps few
-/// values alive: the key is computed twice, the record is written field by field, and the host does the rest.
-static __device__ __noinline__ __attribute__((unused)) void record_failure(u64 site, u32 shape, u64 first, u64 second,
-                                                                           const void* payload) {
-  device_state* const state = unit_state;
-  if (!state) {
+/// It keeps few values alive, to save registers: the key is computed twice, the record is written field by field, and the host does the rest.
+CULPRIT_COLD void record_failure(u64 site, u32 shape, u64 first, u64 second, const void* payload) {
+  if (!unit_state) {
     if (shape & goes_on) return;
     // The driver reserves tens of MiB for any module that can assert, so only one that is never bound does.
 #ifdef CULPRIT_NEVER_BOUND
@@ -132,22 +186,32 @@ static __device__ __noinline__ __attribute__((unused)) void record_failure(u64 s
 #endif
     asm volatile("trap;");
   }
-  __builtin_assume(__isGlobal(state));
   const u32 together = __activemask();
-  if (together & ((1u << read_laneid()) - 1)) return;
-  shape |= __popc(together) << threads_shift;
-  if (must_trap(*state, shape)) shape |= is_fatal;
-  const u32 key = grid_key(read_gridid(), shape);
-  u64& cell = state->grid_cells[key % grid_cell_count];
-  u32 number = claim(cell, key | 1);
-  if (number == cell_busy) {
-    number = atomicAdd(&state->control.next_record, 1u) & number_mask;
-    write_record(*state, number, site, shape, first, second, static_cast<const u8*>(payload));
-    const u32 again = grid_key(read_gridid(), shape);
-    publish(state->grid_cells[again % grid_cell_count], again | 1, number);
-  }
+  const bool is_locked = __any_sync(together, shape & has_lock);
+  if (!is_first_of(together)) return;
+  shape = (shape & ~has_lock) | __popc(together) << threads_shift;
+  if (must_trap(bound_state(), shape)) shape |= is_fatal;
+  u32 number = is_locked ? u32(cell_busy) : await_record_or_lock(shape);
+  if (number == cell_busy) number = record_and_unlock(site, shape, first, second, static_cast<const u8*>(payload));
   if (shape & is_fatal) asm volatile("trap;");
-  count_in_block(*state, number, site, shape >> threads_shift);
+  count_in_block(number, site, shape >> threads_shift);
+}
+
+/// `shape`, with has_lock added for a lane that has taken the lock. Whoever holds it instead is writing a record, as a rule
+/// this launch's.
+static __device__ __forceinline__ u32 try_lock_in_turn(u32 shape) {
+  device_state* const state = unit_state;
+  if (!(shape & goes_first)) return shape;
+  u32 was_held = 1;
+  asm volatile("{\n\t"
+               ".reg .pred tries;\n\t"
+               "setp.ne.u32 tries, %2, 0;\n\t"
+               "@tries atom.global.exch.b32 %0, [%1], 1;\n\t"
+               "}"
+               : "+r"(was_held)
+               : "l"(reinterpret_cast<u64>(state) + __builtin_offsetof(device_state, control.lock)),
+                 "r"(u32(is_first_of(__activemask()) & (state != nullptr))));
+  return was_held ? shape : shape | has_lock;
 }
 
 /// It is inline so that ptxas sees that nothing lives across the call before it.
@@ -158,20 +222,22 @@ static __device__ __noinline__ __attribute__((unused)) void record_failure(u64 s
 
 [[noreturn]] static __host__ __device__ __forceinline__ void fail(u64 site, u32 shape, u64 first = 0, u64 second = 0,
                                                                   const void* payload = nullptr) {
-  record_failure(site, shape, first, second, payload);
+  record_failure(site, try_lock_in_turn(shape), first, second, payload);
   leave();
 }
 
 /// Always true. ptxas takes lanes on a branch that can only end in `exit` to be gone already, and lets the rest of the warp
-/// through a barrier; if those then fault, nothing is recorded. It cannot see through this, so the barrier waits. That costs a
-/// little on the passing path, so the tool asks for it only outside loops.
-static __host__ __device__ __forceinline__ bool takes_turn(u32 shape) {
-  return !(shape & goes_first) || reinterpret_cast<u64>(load_fresh(unit_state)) != 1;
+/// run on; if those then fault or never end, nothing is recorded. It cannot see through this, so they wait.
+static __host__ __device__ CULPRIT_SMALL bool takes_turn(u32 shape) {
+  if (!(shape & goes_first)) return true;
+  u64 state;
+  asm volatile("ld.global.u64 %0, [%1];" : "=l"(state) : "l"(__cvta_generic_to_global(&unit_state)));
+  return state != 1;
 }
 
 /// The first statement of a kernel that a thread may not leave. Either mark is enough: another launch can overwrite the
 /// grid's, and preemption can part a warp from its own.
-static __device__ __forceinline__ void mark_unsafe() {
+static __device__ CULPRIT_SMALL void mark_unsafe() {
   device_state* const state = unit_state;
   if (!state) return;
   const u64 mark = read_gridid() + 1;
@@ -181,7 +247,7 @@ static __device__ __forceinline__ void mark_unsafe() {
 }
 
 /// Precedes the call of a function that always fails.
-static __host__ __device__ __forceinline__ void note_caller(u64 site) {
+static __host__ __device__ CULPRIT_SMALL void note_caller(u64 site) {
   device_state* const state = unit_state;
   if (!state) return;
   const u32 lanes = __activemask();

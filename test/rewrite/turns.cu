@@ -1,0 +1,36 @@
+// Which sites hold the rest of their warp while a lane records. Those that do try the lock themselves.
+// RUN: %culprit --strict nvcc -arch=sm_90 -ptx %s -o %t.ptx
+// RUN: %check < %t.ptx
+// RUN: %check --check-prefix=RECORDER < %t.ptx
+#include <cassert>
+
+// ptxas would start the recorder with a YIELD for either of these.
+// RECORDER: .func {{.*}}record_failure{{.*}}({{$}}
+// RECORDER-NOT: {{atom\.|ld\.volatile}}
+// RECORDER: {{^}}}{{$}}
+
+// CHECK-LABEL: .entry once(
+// CHECK: atom.global.exch
+extern "C" __global__ void once(int* p) { assert(*p); }
+
+// CHECK-LABEL: .entry counted(
+// CHECK-NOT: atom.global.exch
+extern "C" __global__ void counted(int* p, int n) {
+  for (int i = 0; i < n; i += 2) do
+      assert(p[i]);
+    while (0);
+}
+
+// CHECK-LABEL: .entry before_an_open_loop(
+// CHECK: atom.global.exch
+extern "C" __global__ void before_an_open_loop(int* p, int n) {
+  for (int i = 0; i < n; ++i) assert(p[i]);
+  while (clock() < n) {
+  }
+}
+
+// CHECK-LABEL: .entry counts_but_not_to_its_end(
+// CHECK: atom.global.exch
+extern "C" __global__ void counts_but_not_to_its_end(int* p, int n) {
+  for (int i = 0; clock() < n; ++i) assert(p[i]);
+}
