@@ -53,6 +53,7 @@ BLOCKING = Variant("LAUNCH_BLOCKING", "native", launch_blocking=True)
 DEFERRED = Variant("culprit deferred", "culprit")
 SYNC = Variant("culprit sync", "culprit", check="sync")
 BOUNDS = Variant("culprit --bounds", "bounds")
+IMITATION = Variant("its driver calls alone", "none")
 SANITIZER = Variant("compute-sanitizer", "none", under_sanitizer=True)
 SANITIZER_BUILT_IN = Variant("sanitizer, compiled in", "sanitized", under_sanitizer=True)
 

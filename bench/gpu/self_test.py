@@ -12,7 +12,7 @@ import code_section
 import host_sections
 import kernel_sections
 import results
-from builds import BOUNDS, DEFERRED, NATIVE, NONE, PYTORCH, STATUS, TRAP, Toolchain, Variant
+from builds import BOUNDS, DEFERRED, IMITATION, NATIVE, NONE, PYTORCH, STATUS, TRAP, Toolchain, Variant
 from turns import Bench
 
 PROGRAM = """#!{python}
@@ -89,9 +89,9 @@ class ArithmeticTest(unittest.TestCase):
         self.assertNotEqual(kernel(0, "ret;"), kernel(0, "exit;"))
 
     def test_the_drivers_own_growth_is_not_charged_to_bounds(self) -> None:
-        few = {NONE: 4.0, BOUNDS: 5.0}
-        self.assertEqual(host_sections.growth_with_live(few, {NONE: 40, BOUNDS: 41}), 1)
-        self.assertEqual(host_sections.growth_with_live(few, {NONE: 4, BOUNDS: 10}), 2)
+        few = {IMITATION: 4.0, BOUNDS: 5.0}
+        self.assertEqual(host_sections.growth_with_live(few, {IMITATION: 40, BOUNDS: 41}), 1)
+        self.assertEqual(host_sections.growth_with_live(few, {IMITATION: 4, BOUNDS: 10}), 2)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,28 @@
 // What tracking allocations costs. Requests: `live N` allocates until N are live; `pair N` times N of cudaMalloc and
 // cudaFree; `use N` puts a launch between the two, which shows any work that was put off until the next launch.
+// `imitate 1` makes a build with no checks ask of the driver what --bounds asks: longer blocks, and frees that come late.
 #include "harness.h"
+
+#include <deque>
 
 __global__ void touch(int* data) { data[threadIdx.x] = 1; }
 
 int main(int argc, char** argv) {
-  constexpr std::size_t size = 512;
+  std::size_t size = 512, to_hold = 0;
+  std::deque<int*> held;
+  const auto release = [&](int* data) {
+    if (to_hold == 0) return require(cudaFree(data));
+    require(cudaDeviceSynchronize());
+    for (held.push_back(data); held.size() > to_hold; held.pop_front()) require(cudaFree(held.front()));
+  };
   long live = 0;
   return serve(argc, argv, [&](const std::string& word, long count) -> reply {
     int* data = nullptr;
+    if (word == "imitate") {
+      size += 256;
+      to_hold = 256;
+      return {};
+    }
     if (word == "live") {
       for (; live < count; ++live) require(cudaMalloc(&data, size));
       return {};
@@ -20,7 +34,7 @@ int main(int argc, char** argv) {
       if (i == 0) start = now_us();
       require(cudaMalloc(&data, size));
       if (launches) touch<<<1, 32>>>(data);
-      require(cudaFree(data));
+      release(data);
     }
     require_all_done();
     return {{"us", (now_us() - start) / count}};

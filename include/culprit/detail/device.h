@@ -101,8 +101,9 @@ struct child_launch {
   cudaError_t older;
 
   CULPRIT_INLINE child_launch() : asked(), older(cudaPeekAtLastError()) {}
-  CULPRIT_INLINE dim3 grid(dim3 size) { return store_index(asked.grid, size.x, size.y, size.z), size; }
-  CULPRIT_INLINE dim3 block(dim3 size) { return store_index(asked.block, size.x, size.y, size.z), size; }
+  static CULPRIT_INLINE dim3 keep(u32* to, dim3 size) { return to[0] = size.x, to[1] = size.y, to[2] = size.z, size; }
+  CULPRIT_INLINE dim3 grid(dim3 size) { return keep(asked.grid, size); }
+  CULPRIT_INLINE dim3 block(dim3 size) { return keep(asked.block, size); }
   CULPRIT_INLINE size_t shared(size_t bytes) { return asked.shared_bytes = bytes; }
   CULPRIT_INLINE void check(u64 site, u32 shape) const {
     const cudaError_t status = cudaPeekAtLastError();

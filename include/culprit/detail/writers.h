@@ -1,0 +1,156 @@
+// Writes a launch's record and a block's entry. Only device passes include it.
+//
+// It keeps few values alive, to save registers: keys are computed twice, a record is written field by field, and the host does
+// the rest.
+#pragma once
+#pragma GCC system_header
+
+#include "inlining.h"
+#include "record.h"
+
+namespace culprit {
+namespace detail {
+
+template <class T> __device__ CULPRIT_SMALL T load_fresh(const T& place) {
+  return *static_cast<const volatile T*>(&place);
+}
+template <class T> __device__ CULPRIT_SMALL void store_now(T& place, T value) {
+  *static_cast<volatile T*>(&place) = value;
+}
+
+#define CULPRIT_SPECIAL_REGISTER(type, name, constraint, move)                                                         \
+  static __device__ CULPRIT_SMALL type read_##name() {                                                                 \
+    type value;                                                                                                        \
+    asm volatile(move " %0, %%" #name ";" : constraint(value));                                                        \
+    return value;                                                                                                      \
+  }
+CULPRIT_SPECIAL_REGISTER(u64, gridid, "=l", "mov.u64")
+CULPRIT_SPECIAL_REGISTER(u32, smid, "=r", "mov.u32")
+CULPRIT_SPECIAL_REGISTER(u32, warpid, "=r", "mov.u32")
+CULPRIT_SPECIAL_REGISTER(u32, laneid, "=r", "mov.u32")
+CULPRIT_SPECIAL_REGISTER(u32, dynamic_smem_size, "=r", "mov.u32")
+#undef CULPRIT_SPECIAL_REGISTER
+
+/// Loading it again where it is needed saves registers.
+static __device__ CULPRIT_SMALL device_state& bound_state() {
+  __builtin_assume(__isGlobal(unit_state));
+  return *unit_state;
+}
+
+/// Distinct for warps that run at the same time. Preemption can move a warp to another slot.
+static __device__ CULPRIT_SMALL u32 warp_slot() { return (read_smid() * 64 + read_warpid()) % warp_slot_count; }
+
+static __device__ CULPRIT_SMALL u64 linear_block() {
+  return (u64(blockIdx.z) * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+}
+
+enum cell_number : u32 { cell_busy = 0xffffffffu, cell_without_entry = 0xfffffffeu, number_mask = 0x7fffffffu };
+
+/// The number of the grid's record; or cell_busy, with the lock taken, if it has none. Waiting for the writer is what keeps
+/// a thread from trapping before its launch's record is whole.
+CULPRIT_COLD_PART u32 await_record_or_lock(u32 shape) {
+  device_state& state = bound_state();
+  const u32 key = grid_key(read_gridid(), shape);
+  for (;;) {
+    const u64 seen = load_fresh(state.grid_cells[key % grid_cell_count]);
+    if (u32(seen >> 32) == (key | 1)) return u32(seen);
+    if (!load_fresh(state.control.lock) && !atomicExch(&state.control.lock, 1u)) return cell_busy;
+  }
+}
+
+/// Fills `to` and the field after it. ptxas packs the values of wide stores into fewer registers.
+static __device__ CULPRIT_SMALL void store_indices(volatile u32* to, uint3 first, uint3 second) {
+  volatile u64* const pairs = reinterpret_cast<volatile u64*>(to);
+  pairs[0] = u64(first.y) << 32 | first.x;
+  pairs[1] = u64(second.x) << 32 | first.z;
+  pairs[2] = u64(second.z) << 32 | second.y;
+}
+
+static __device__ CULPRIT_SMALL void write_record(u32 number, u64 site, u32 shape, u64 first, u64 second,
+                                                  const u8* payload) {
+  volatile record& out = bound_state().control.host->records[number % record_count];
+  out.site = site;
+  out.operands[0] = first;
+  out.operands[1] = second;
+  out.shape = shape;
+#pragma unroll 1
+  for (u32 i = 0; i < (shape >> payload_shift & payload_mask); ++i) out.payload[i] = payload[i];
+  const device_state& state = bound_state();
+  out.first_entry = state.control.next_entry;
+  const caller_note& note = state.callers[warp_slot()];
+  out.caller_site = note.site;
+  out.caller_lanes = u32(note.lanes);
+  out.grid_id = read_gridid();
+  out.shared_bytes = read_dynamic_smem_size();
+  // The loop only keeps ptxas from loading all twelve at once.
+#pragma unroll 1
+  for (int i = 0; i < 2; ++i) {
+    if (i == 0) store_indices(out.block, blockIdx, threadIdx);
+    if (i == 1) store_indices(out.grid_dim, gridDim, blockDim);
+  }
+}
+
+/// Gives the host a record, or tells it that there was no room. Returns the record's number.
+static __device__ CULPRIT_SMALL u32 send_record(u64 site, u32 shape, u64 first, u64 second, const u8* payload) {
+  const u32 number = bound_state().control.next_record++ & number_mask;
+  // The fence is what makes a plain load see the host's write.
+  __threadfence_system();
+  if (bound_state().control.host->ready[number % record_count]) {
+    store_now(bound_state().control.host->overflow, 1u);
+  } else {
+    write_record(number, site, shape, first, second, payload);
+    __threadfence_system();
+    store_now(bound_state().control.host->ready[number % record_count], number + 1);
+  }
+  __threadfence_system();
+  store_now(bound_state().control.host->news, 1u);
+  __threadfence_system();
+  return number;
+}
+
+/// Writes the grid's record unless it has one, gives up the lock, and returns the record's number.
+static __device__ CULPRIT_SMALL u32 record_and_unlock(u64 site, u32 shape, u64 first, u64 second, const u8* payload) {
+  __threadfence();
+  const u32 key = grid_key(read_gridid(), shape);
+  const u64 seen = bound_state().grid_cells[key % grid_cell_count];
+  u32 number = u32(seen);
+  if (u32(seen >> 32) != (key | 1)) {
+    number = send_record(site, shape, first, second, payload);
+    const u32 again = grid_key(read_gridid(), shape);
+    store_now(bound_state().grid_cells[again % grid_cell_count], u64(again | 1) << 32 | number);
+    __threadfence();
+  }
+  store_now(bound_state().control.lock, 0u);
+  return number;
+}
+
+/// The number that `tag` has in `cell`; or cell_busy to the one caller that must choose it and store it there.
+static __device__ CULPRIT_SMALL u32 claim(u64& cell, u32 tag) {
+  for (;;) {
+    const u64 seen = load_fresh(cell);
+    if (u32(seen) == cell_busy) continue;
+    if (u32(seen >> 32) == tag) return u32(seen);
+    if (atomicCAS(&cell, seen, u64(tag) << 32 | cell_busy) == seen) return cell_busy;
+  }
+}
+
+CULPRIT_COLD_PART void count_in_block(u32 record_number, u64 site, u32 threads) {
+  device_state& state = bound_state();
+  const u64 block = linear_block();
+  const u64 key = scramble(scramble(record_number + 1) + block);
+  u64& cell = state.block_cells[key >> 47];
+  const u32 tag = u32(key >> 15) | 1;
+  u32 index = claim(cell, tag);
+  if (index == cell_busy) {
+    const u32 number = atomicAdd(&state.control.next_entry, 1u);
+    const bool has_room = int(load_fresh(state.control.entry_limit) - number) > 0;
+    index = has_room ? number % entry_count : u32(cell_without_entry);
+    if (has_room) state.entries[index] = block_entry{block, site, record_number, 0};
+    __threadfence();
+    store_now(cell, u64(tag) << 32 | index);
+  }
+  if (index != cell_without_entry) atomicAdd(&state.entries[index].threads, threads);
+}
+
+} // namespace detail
+} // namespace culprit
