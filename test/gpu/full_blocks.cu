@@ -33,11 +33,9 @@ int main() {
   // CHECK: 48 threads failed in 2 of 2 blocks; the GPU is still usable
   show("overruns", [&] { store<<<2, 1024>>>(out + 1, 1024); });
   // CHECK: overruns: {{.*}}full_blocks.cu:11: index out of bounds: out[threadIdx.x] has index 1024
-#ifndef __CUDACC_RDC__
   columns in;
   for (const int*& column : in.of) column = device_ints(4096);
   wide<<<1, 1024>>>(out, in, 4096);
-#endif
   std::puts("done");
   // CHECK: done
 }

@@ -45,9 +45,9 @@ struct candidate {
       give_up("its rewritten text could not be kept: " + llvm::toString(staged.takeError()));
   }
 
-  /// `__maxnreg__` came with CUDA 12.4. In relocatable code it could make the link fail.
+  /// `__maxnreg__` came with CUDA 12.4.
   bool may_limit_registers() const {
-    return is_rewritten() && request.options.bounds && request.language == dialect::nvcc && !request.relocatable &&
+    return is_rewritten() && request.options.bounds && request.language == dialect::nvcc &&
            std::pair(request.cuda.major, request.cuda.minor) >= std::pair(12, 4);
   }
 

@@ -189,8 +189,11 @@ private:
 
     const bool asks = has_site(stop_mode::trap_if_marked) || (request_.relocatable && reach.is_open);
     if (!reach.hazard.empty() && asks && is_editable(kernel.brace)) plan_.marks.emplace_back(pass, *kernel.brace);
+    // The link would fail if a function of another unit needed more.
+    const bool may_limit =
+        !sites.empty() && is_editable(kernel.return_type) && !(request_.relocatable && reach.is_open);
     for (const register_limit& limit : request_.register_limits)
-      if (limit.kernel == kernel.unqualified_name && !sites.empty() && is_editable(kernel.return_type))
+      if (may_limit && limit.kernel == kernel.unqualified_name)
         plan_.limits.push_back({pass, *kernel.return_type, limit.registers});
     for (const listed_assembly* assembly : reach.assembly)
       if (listed_assembly_.insert(position_key(assembly->where)).second) plan_.assembly.push_back(*assembly);
