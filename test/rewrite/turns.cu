@@ -1,5 +1,5 @@
 // Which sites hold the rest of their warp while a lane records. Those that do try the lock themselves.
-// RUN: %culprit --strict nvcc -arch=sm_90 -ptx %s -o %t.ptx
+// RUN: %culprit --strict nvcc -Werror all-warnings -arch=sm_90 -ptx %s -o %t.ptx
 // RUN: %check < %t.ptx
 // RUN: %check --check-prefix=RECORDER < %t.ptx
 #include <cassert>
@@ -34,3 +34,20 @@ extern "C" __global__ void before_an_open_loop(int* p, int n) {
 extern "C" __global__ void counts_but_not_to_its_end(int* p, int n) {
   for (int i = 0; clock() < n; ++i) assert(p[i]);
 }
+
+// A site that never returns seems to, so that the others wait, only where that draws no warning.
+// CHECK-LABEL: .entry never_return(
+// CHECK: ld.global.u64 {{.*}};
+// CHECK-NEXT: end inline asm
+__device__ int checked(int n) {
+  if (n == 1) throw 1;
+  if (n == 2) return 2;
+  if (n == 3)
+    return 3;
+  else
+    __builtin_trap();
+}
+template <bool Fails> __device__ int unless(int n) {
+  if (Fails) throw n;
+}
+extern "C" __global__ void never_return(int* p) { *p = p[1] ? checked(*p) : unless<true>(*p); }

@@ -11,6 +11,7 @@ namespace culprit::tool {
 namespace {
 
 const std::string detail_scope = "culprit::detail::";
+const std::string takes_turn = detail_scope + "takes_turn(" + hex_literal(detail::goes_first) + ")";
 
 /// The first two arguments of every function that records.
 std::string site_and_shape(const planned_site& site) {
@@ -47,8 +48,7 @@ std::string check_body(const planned_site& site) {
   if (!fact.has_arguments) return "(" + format_check + ", " + assert_body(site, "condition") + ")";
   const std::string rest = site_and_shape(site) + ", " + hex_literal(fact.text_arguments) + ", __VA_ARGS__)";
   const std::string fail = detail_scope + "fail_formatted(";
-  const std::string turn =
-      site.goes_first ? detail_scope + "takes_turn(" + hex_literal(detail::goes_first) + ")" : "true";
+  const std::string turn = site.goes_first ? takes_turn : "true";
   // The arguments are evaluated only on failure, so the operands need a variable, and a constexpr function may have none.
   if (!fact.compared || fact.in_constexpr)
     return "(static_cast<bool>(condition) || !" + turn + " ? " + format_check + " : " + fail + rest + ")";
@@ -62,19 +62,23 @@ std::string device_definition(const planned_site& site) {
   const site_fact& fact = site.fact;
   const std::string first = site_and_shape(site), texts = hex_literal(fact.text_arguments);
   const std::string thrown = fact.yields_value ? "<" + detail_scope + "never>(" : "<void>(";
+  // For the call of a function that never returns.
+  const auto in_turn = [&](const std::string& call) {
+    if (!site.goes_first || !fact.is_bypassed || fact.yields_value) return detail_scope + call;
+    return "(" + takes_turn + " ? " + detail_scope + call + " : void())";
+  };
   switch (fact.form) {
   case site_form::assert_macro: return "(...) " + assert_body(site, "__VA_ARGS__");
   case site_form::check_macro: return "(condition, ...) " + check_body(site);
   case site_form::fail_macro:
-    return "(...) " + detail_scope + "fail_formatted(" + first + ", (" + format_check + ", " + texts +
-           "), __VA_ARGS__)";
-  case site_form::assert_call:
-    return "(...) " + detail_scope + "fail_directly(" + first + ", " + texts + ", __VA_ARGS__)";
-  case site_form::trap_call: return "() " + detail_scope + (fact.token == "__trap" ? "trap(" : "fail(") + first + ")";
+    return "(...) " + in_turn("fail_formatted(" + first + ", (" + format_check + ", " + texts + "), __VA_ARGS__)");
+  case site_form::assert_call: return "(...) " + in_turn("fail_directly(" + first + ", " + texts + ", __VA_ARGS__)");
+  case site_form::trap_call:
+    return "() " + (fact.token == "__trap" ? detail_scope + "trap(" + first + ")" : in_turn("fail(" + first + ")"));
   case site_form::trap_assembly: return " if (" + detail_scope + "trapped(" + first + ")) {} else";
   case site_form::null_store: return " " + detail_scope + "trap(" + first + "),";
-  case site_form::throw_value: return "(...) " + detail_scope + "throw_value" + thrown + first + ", (__VA_ARGS__))";
-  case site_form::throw_constant: return "(...) " + detail_scope + "throw_constant" + thrown + first + ")";
+  case site_form::throw_value: return "(...) " + in_turn("throw_value" + thrown + first + ", (__VA_ARGS__))");
+  case site_form::throw_constant: return "(...) " + in_turn("throw_constant" + thrown + first + ")");
   default: break;
   }
   // nvcc does not see through a comma that a call never returns, and would warn of a missing return statement.

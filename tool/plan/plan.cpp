@@ -116,6 +116,7 @@ private:
     site.bounds_bits |= other.bounds_bits;
     site.in_constexpr |= other.in_constexpr;
     site.may_go_first &= other.may_go_first;
+    site.is_bypassed &= other.is_bypassed;
     site.is_frequent |= other.is_frequent;
   }
 

@@ -186,6 +186,8 @@ struct site_fact {
   bool in_constexpr = false;
   /// Nothing relies on its not returning, so the rest of a warp can be made to wait for it.
   bool may_go_first = true;
+  /// For a form that natively never returns: see can_be_bypassed().
+  bool is_bypassed = true;
   /// It is an access, or is in a loop: that wait would cost time. The plan also looks at the loops of its callers.
   bool is_frequent = false;
   bool in_extended_lambda = false;

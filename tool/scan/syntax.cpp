@@ -107,6 +107,21 @@ bool is_open_loop(const Stmt& statement) {
   return isa<WhileStmt>(statement);
 }
 
+bool can_be_bypassed(const Stmt& part, statement_path path, const ASTContext& ast) {
+  if (path.empty()) return false;
+  const Stmt& parent = *path.back();
+  // A template's instantiations are asked too.
+  const auto varies = [&](const Expr* test) { return test && (test->isValueDependent() || !test->isEvaluatable(ast)); };
+  if (const auto* branch = dyn_cast<IfStmt>(&parent))
+    return branch->getThen() == &part && !branch->getElse() && !branch->isConstexpr() && varies(branch->getCond());
+  if (const auto* choice = dyn_cast<ConditionalOperator>(&parent)) {
+    const Expr* other = choice->getTrueExpr() == &part ? choice->getFalseExpr() : choice->getTrueExpr();
+    return varies(choice->getCond()) && !isa<CXXThrowExpr, CallExpr>(other->IgnoreParenCasts());
+  }
+  return isa<CompoundStmt, ParenExpr, ExprWithCleanups, CastExpr>(parent) &&
+         can_be_bypassed(parent, path.drop_back(), ast);
+}
+
 SmallVector<const Stmt*> code_of(const FunctionDecl& function) {
   SmallVector<const Stmt*> code;
   const FunctionDecl* definition = nullptr;

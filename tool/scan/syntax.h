@@ -24,6 +24,10 @@ bool is_in_loop(statement_path path);
 /// steps a variable of its condition.
 bool is_open_loop(const clang::Stmt& statement);
 
+/// Whether the code after `part`'s nearest branch is reached anyway, by going round it. Then a compiler that stops believing
+/// that `part` never returns has nothing new to warn of.
+bool can_be_bypassed(const clang::Stmt& part, statement_path path, const clang::ASTContext& ast);
+
 /// The parts of a function that run: its member initializers and its body.
 llvm::SmallVector<const clang::Stmt*> code_of(const clang::FunctionDecl& function);
 
