@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 reports = [json.loads(line) for name in sys.argv[1:] for line in Path(name).read_text("utf-8").splitlines()]
-print(
-    f"{len(reports)} reports, {len({report['message'] for report in reports})} different, in {len(sys.argv) - 1} files"
-)
+# On a GPU, which thread is reported differs from run to run.
+different = {json.dumps(report.get("values")) for report in reports}
+print(f"{len(reports)} reports, {len(different)} different, in {len(sys.argv) - 1} files")
 for key, value in reports[0].items():
     print(f"{key}: {json.dumps(value)}")
 print(f"{len(reports[0].get('blocks', []))} blocks listed")
