@@ -56,6 +56,7 @@ struct unit_request {
   /// What targets such as sm_90a define, each as `__CUDA_ARCH__` and then the option: "900-D__CUDA_ARCH_FEAT_SM90_ALL".
   std::vector<std::string> feature_macros;
   bool relocatable = false;
+  bool link_time_optimized = false;
   bool extended_lambda = false;
   bool relaxed_constexpr = false;
   bool device_debug = false;

@@ -27,7 +27,16 @@ word_list compiler_command::inputs(argument_kind kind) const {
   return paths;
 }
 
-bool compiler_command::relocatable() const { return has("device-c") || value("relocatable-device-code") == "true"; }
+bool compiler_command::relocatable() const {
+  return has("device-c") || value("relocatable-device-code") == "true" || has("dlink-time-opt") || has("lto");
+}
+
+bool compiler_command::optimizes_at_link() const {
+  for (const char* option : {"gpu-architecture", "generate-code", "gpu-code"})
+    for (const llvm::StringRef target : values(option))
+      if (target.contains("lto_")) return true;
+  return has("dlink-time-opt") || has("lto");
+}
 
 argument_kind kind_of_input(llvm::StringRef path, llvm::StringRef language) {
   if (language == "cu" || language == "cuda") return argument_kind::cuda_source;

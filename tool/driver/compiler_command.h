@@ -67,8 +67,10 @@ struct compiler_command {
   std::string value(llvm::StringRef option, llvm::StringRef otherwise = "") const;
   /// The paths of the inputs of one kind.
   word_list inputs(argument_kind kind) const;
-  /// Whether device code is relocatable: `-dc`, `-rdc=true`.
+  /// Whether device code is relocatable: `-dc`, `-rdc=true`, or what implies that.
   bool relocatable() const;
+  /// Whether any of it is kept for link-time optimisation: `-dlto`, or a target such as lto_90.
+  bool optimizes_at_link() const;
 };
 
 /// What an input is, given the value of `-x`, which may be empty.

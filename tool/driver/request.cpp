@@ -78,6 +78,7 @@ unit_request describe_parse(const compiler_command& command) {
   if (command.has("no-exceptions")) request.parse_args.push_back("-fno-exceptions");
   request.standard = command.value("std", request.standard);
   request.relocatable = command.relocatable();
+  request.link_time_optimized = command.optimizes_at_link();
   request.extended_lambda = command.has("extended-lambda") || command.has("expt-extended-lambda");
   request.relaxed_constexpr = command.has("expt-relaxed-constexpr");
   request.device_debug = command.has("device-debug");

@@ -20,9 +20,9 @@ CULPRIT_FIELDS(rewrite_options, bounds, keep_asserts, excludes, defaults)
 CULPRIT_FIELDS(toolkit, root, include_dir, major, minor, build)
 CULPRIT_FIELDS(register_limit, kernel, registers)
 CULPRIT_FIELDS(unit_request, source, directory, language, parse_args, standard, architectures, feature_macros,
-               relocatable, extended_lambda, relaxed_constexpr, device_debug, per_thread_stream, cuda, gcc_major,
-               gcc_minor, gcc_install_dir, options, capture_operands, register_limits, resource_dir, include_dir,
-               cache_dir)
+               relocatable, link_time_optimized, extended_lambda, relaxed_constexpr, device_debug, per_thread_stream,
+               cuda, gcc_major, gcc_minor, gcc_install_dir, options, capture_operands, register_limits, resource_dir,
+               include_dir, cache_dir)
 CULPRIT_FIELDS(position, file, line, column)
 CULPRIT_FIELDS(listed_site, where, kind, function, text, status, reason, source_line)
 CULPRIT_FIELDS(listed_kernel, where, name, survives, reason)

@@ -122,6 +122,8 @@ llvm::Error discover_for_nvcc(const invocation& call, toolchain& found) {
     if (llvm::is_contained({"gpu-architecture", "generate-code", "gpu-code", "target-directory"}, a.name))
       llvm::append_range(options, a.words);
   }
+  // nvcc takes a target such as lto_90 only with this.
+  if (call.command.relocatable() && call.command.optimizes_at_link()) options.push_back("-rdc=true");
   if (llvm::Error error = ask_nvcc(locate(call.program.back(), call), options, found)) return error;
   return ask_host_compiler({}, found);
 }

@@ -64,6 +64,7 @@ std::string unit_settings(const unit_plan& plan, const unit_request& request) {
   std::string text = "#define CULPRIT_UNIT_NAME " + string_literal(request.source) + "\n";
   if (records(plan)) text += "#define CULPRIT_UNIT_RECORDS\n";
   if (records(plan) && request.options.bounds) text += "#define CULPRIT_UNIT_BOUNDS\n";
+  if (records(plan) && request.relocatable && !request.link_time_optimized) text += "#define CULPRIT_UNIT_SEPARATE\n";
   return text;
 }
 

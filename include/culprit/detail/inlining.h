@@ -13,11 +13,11 @@
 
 // CULPRIT_COLD is called from sites, and CULPRIT_COLD_PART is next to it in a chain of calls. In relocatable code ptxas does
 // not spare registers unless it is given a limit, and adds up those of nested calls. The limit came with CUDA 12.9, and is
-// lost if nvcc changes the function's parameters, which `used` forbids. No kernel can be held to fewer than 24.
+// lost if nvcc changes the function's parameters, which `used` forbids. No kernel can be held to fewer than 24. Link-time optimisation would warn of it.
 #if !defined(__CUDACC_RDC__) || defined(__CUDACC_DEBUG__)
 #define CULPRIT_COLD static __device__ __noinline__ __attribute__((unused))
 #define CULPRIT_COLD_PART CULPRIT_COLD
-#elif defined(__NVCC__) && defined(__local_maxnreg__)
+#elif defined(CULPRIT_UNIT_SEPARATE) && defined(__NVCC__) && defined(__local_maxnreg__)
 #define CULPRIT_COLD static __device__ __noinline__ __attribute__((used)) __local_maxnreg__(24)
 #define CULPRIT_COLD_PART CULPRIT_COLD
 #else

@@ -2,6 +2,7 @@
 //   CULPRIT_UNIT_NAME      its source, as a string
 //   CULPRIT_UNIT_RECORDS   it has device sites, or marks a kernel
 //   CULPRIT_UNIT_BOUNDS    it has index checks
+//   CULPRIT_UNIT_SEPARATE  it is relocatable, and not meant for link-time optimisation
 // The launcher defines CULPRIT_NEVER_BOUND for device code alone, such as PTX, which the driver API will load.
 #pragma once
 #pragma GCC system_header
