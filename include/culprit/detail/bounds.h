@@ -71,7 +71,7 @@ template <u64 Element> static __device__ CULPRIT_SMALL bool is_outside_span(u64 
   int lowest = int(0 - (is_known & (before < any) ? u32(before) : any));
   int highest = int((is_known & (after < any) ? u32(after) : any) - 1);
   if (is_known & (size != found.size)) lowest = 1, highest = 0;
-  // This keeps nvcc from working them out again at each access, to save registers.
+  // Otherwise nvcc would save registers by working them out again at each access.
   asm("" : "+r"(lowest), "+r"(highest));
   return (index < lowest) | (index > highest);
 }

@@ -13,7 +13,8 @@
 
 // CULPRIT_COLD is called from sites, and CULPRIT_COLD_PART is next to it in a chain of calls. In relocatable code ptxas does
 // not spare registers unless it is given a limit, and adds up those of nested calls. The limit came with CUDA 12.9, and is
-// lost if nvcc changes the function's parameters, which `used` forbids. No kernel can be held to fewer than 24. Link-time optimisation would warn of it.
+// lost if nvcc changes the function's parameters, which `used` forbids. No kernel can be held to fewer than 24.
+// Link-time optimisation would warn of the limit.
 #if !defined(__CUDACC_RDC__) || defined(__CUDACC_DEBUG__)
 #define CULPRIT_COLD static __device__ __noinline__ __attribute__((unused))
 #define CULPRIT_COLD_PART CULPRIT_COLD
