@@ -22,8 +22,7 @@ bool is_one_of(const argument& a, std::initializer_list<llvm::StringRef> options
 
 bool runs_program(const argument& a) { return is_one_of(a, {"run", "run-args"}); }
 
-/// What culprit's headers need.
-void add_include_path(const invocation& call, const installation& parts, word_list& words) {
+void add_header_options(const invocation& call, const installation& parts, word_list& words) {
   words.push_back("-I" +
                   (call.family == compiler_family::nvcc ? nvcc_list_item(parts.include_dir) : parts.include_dir));
   if (call.command.last_phase == phase::intermediate) words.emplace_back("-DCULPRIT_NEVER_BOUND");
@@ -80,7 +79,7 @@ process edit_command(const invocation& call, llvm::ArrayRef<replacement> replace
 
   const bool has_sources =
       !command.inputs(argument_kind::cuda_source).empty() || !command.inputs(argument_kind::host_source).empty();
-  if (has_sources) add_include_path(call, parts, words);
+  if (has_sources) add_header_options(call, parts, words);
   add_original_names(call, replaced, words);
   if (command.last_phase == phase::link && llvm::any_of(command.arguments, std::mem_fn(&argument::is_input)))
     llvm::append_range(words, runtime_link_words(call, parts.runtime_library()));
@@ -102,7 +101,7 @@ process trial_command(const invocation& call, const std::string& source, const s
     llvm::append_range(words, a.words);
   }
   if (call.command.last_phase < phase::object) words.push_back("-c");
-  add_include_path(call, parts, words);
+  add_header_options(call, parts, words);
   llvm::append_values(words, "-o", object);
   return result;
 }

@@ -111,11 +111,8 @@ public:
       first_failure = *done;
       first_failure->err += describe_losses();
     }
-    if (done) done = retry_until_built(std::move(*done));
-    if (done && done->status == 0 && limit_registers()) {
-      done = attempt();
-      if (done) done = retry_until_built(std::move(*done));
-    }
+    done = retry_until_built(std::move(done));
+    if (done && done->status == 0 && limit_registers()) done = retry_until_built(attempt());
     if (!done) return done.takeError();
     if (first_failure && done->status != 0 && !was_stopped(done->status)) *done = *first_failure;
     llvm::outs() << done->out;
@@ -157,11 +154,12 @@ private:
     return done;
   }
 
-  llvm::Expected<process_result> retry_until_built(process_result last) {
-    if (last.status == 0 || was_stopped(last.status) || replacements().empty()) return last;
-    if (llvm::Error error = blame(last)) return error;
-    llvm::Expected<process_result> next = attempt();
-    return next ? retry_until_built(std::move(*next)) : std::move(next);
+  llvm::Expected<process_result> retry_until_built(llvm::Expected<process_result> done) {
+    while (done && done->status != 0 && !was_stopped(done->status) && !replacements().empty()) {
+      if (llvm::Error error = blame(*done)) return error;
+      done = attempt();
+    }
+    return done;
   }
 
   /// Compiles `path` by itself, in the place of the candidate's source.

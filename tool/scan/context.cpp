@@ -34,9 +34,8 @@ site_fact* scan_context::site_at(site_form form, const extent& where, const visi
   }
   site_fact& site = facts.sites[entry->second];
   if (site.functions.empty() || site.functions.back() != at.node) site.functions.push_back(at.node);
-  if (is_host_form(form)) site.may_go_first = false;
   if (!is_host_form(form) && form != site_form::bounds) site.is_bypassed &= can_be_bypassed(at.statement, at.path, ast);
-  if (form == site_form::bounds || is_in_loop(at.path)) site.is_frequent = true;
+  if (form == site_form::bounds || is_in_loop(at.path, ast)) site.is_frequent = true;
   return &site;
 }
 

@@ -196,7 +196,7 @@ private:
         if (context_.request.options.bounds && is_users_code) find_bounds_site(context_, at);
       }
       if (!is_users_code) return;
-      if (on_device && is_open_loop(statement)) facts_.functions[node].has_open_loop = true;
+      if (on_device && is_open_loop(statement, context_.ast)) facts_.functions[node].has_open_loop = true;
       find_launch_site(context_, at);
       if (sides.host) find_runtime_call(context_, at);
     });
@@ -226,7 +226,7 @@ private:
     const auto callees = callees_of(statement);
     for (const FunctionDecl* callee : callees) {
       add_call(at.node, *callee);
-      if (function_fact& caller = facts_.functions[at.node]; caller.on_device && is_in_loop(at.path))
+      if (function_fact& caller = facts_.functions[at.node]; caller.on_device && is_in_loop(at.path, context_.ast))
         caller.looped_callees.push_back(caller.callees.back());
       // A lambda's conversion to a function pointer.
       if (const auto* conversion = dyn_cast<CXXConversionDecl>(callee);

@@ -76,13 +76,6 @@ bool statement_reads_last_error(scan_context& context, const Stmt* root) {
   });
 }
 
-bool is_run_once(const Stmt& statement, const ASTContext& ast) {
-  const auto* loop = dyn_cast<DoStmt>(&statement);
-  bool repeats = true;
-  return loop && !loop->getCond()->isValueDependent() && loop->getCond()->EvaluateAsBooleanCondition(repeats, ast) &&
-         !repeats;
-}
-
 /// Calls `take` with what runs after `at`, in order, until it returns false or the order is no longer certain.
 void for_each_following(const visit& at, const ASTContext& ast, llvm::function_ref<bool(const Stmt&)> take) {
   const Stmt* done = &at.statement;

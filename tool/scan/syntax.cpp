@@ -75,18 +75,20 @@ bool is_whole_statement(const Stmt& part, statement_path path) {
   return isa<CompoundStmt, LabelStmt, AttributedStmt>(parent);
 }
 
-bool is_in_loop(statement_path path) {
-  return llvm::any_of(path,
-                      [](const Stmt* outer) { return isa<ForStmt, CXXForRangeStmt>(outer) || is_open_loop(*outer); });
+bool is_run_once(const Stmt& statement, const ASTContext& ast) {
+  const auto* loop = dyn_cast<DoStmt>(&statement);
+  bool repeats = true;
+  return loop && !loop->getCond()->isValueDependent() && loop->getCond()->EvaluateAsBooleanCondition(repeats, ast) &&
+         !repeats;
 }
 
-bool is_open_loop(const Stmt& statement) {
-  if (const auto* loop = dyn_cast<DoStmt>(&statement)) {
-    const Expr* condition = loop->getCond()->IgnoreParenCasts();
-    if (const auto* number = dyn_cast<IntegerLiteral>(condition)) return number->getValue() != 0;
-    const auto* truth = dyn_cast<CXXBoolLiteralExpr>(condition);
-    return !truth || truth->getValue();
-  }
+bool is_in_loop(statement_path path, const ASTContext& ast) {
+  return llvm::any_of(path, [&](const Stmt* outer) {
+    return isa<ForStmt, WhileStmt, DoStmt, CXXForRangeStmt>(outer) && !is_run_once(*outer, ast);
+  });
+}
+
+bool is_open_loop(const Stmt& statement, const ASTContext& ast) {
   if (const auto* loop = dyn_cast<ForStmt>(&statement)) {
     // `for (int i = 0; clock64() < end; ++i)` counts, but not towards its end.
     const auto is_stepped = [&](const Stmt& part) {
@@ -104,7 +106,7 @@ bool is_open_loop(const Stmt& statement) {
     };
     return !any_in(loop->getCond(), is_stepped);
   }
-  return isa<WhileStmt>(statement);
+  return isa<WhileStmt, DoStmt>(statement) && !is_run_once(statement, ast);
 }
 
 bool can_be_bypassed(const Stmt& part, statement_path path, const ASTContext& ast) {

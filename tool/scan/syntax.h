@@ -17,12 +17,14 @@ bool any_in(const clang::Stmt* root, llvm::function_ref<bool(const clang::Stmt&)
 /// Whether `part` stands where any statement could.
 bool is_whole_statement(const clang::Stmt& part, statement_path path);
 
-/// `do { } while (0)` is no loop.
-bool is_in_loop(statement_path path);
+/// Whether it is a `do { } while (0)`, which is no loop.
+bool is_run_once(const clang::Stmt& statement, const clang::ASTContext& ast);
+
+bool is_in_loop(statement_path path, const clang::ASTContext& ast);
 
 /// Whether `statement` is a loop that does not count its way to an end: anything but a range-for, or a `for` that
 /// steps a variable of its condition.
-bool is_open_loop(const clang::Stmt& statement);
+bool is_open_loop(const clang::Stmt& statement, const clang::ASTContext& ast);
 
 /// Whether the code after `part`'s nearest branch is reached anyway, by going round it. Then a compiler that stops believing
 /// that `part` never returns has nothing new to warn of.
