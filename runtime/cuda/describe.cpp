@@ -21,7 +21,7 @@ index3 to_index(const u32 (&parts)[3]) { return {parts[0], parts[1], parts[2]}; 
 
 std::span<const u8> payload_of(const record& written) {
   return std::span(written.payload)
-      .first(std::min<size_t>(written.shape >> payload_shift & payload_mask, payload_bytes));
+      .first(std::min<size_t>(written.flags >> payload_shift & payload_mask, payload_bytes));
 }
 
 template <class T> T payload_as(const record& written) {
@@ -50,7 +50,7 @@ void describe_assert(const record& written, const site& where, failure_report& r
   if (!message.empty()) words.headline += (report.expression.empty() ? "" : ": ") + message;
   while (words.headline.ends_with('\n')) words.headline.pop_back();
   for (u32 side = 0; side < 2; ++side) {
-    const u32 kind = written.shape >> side * kind_width & kind_mask;
+    const u32 kind = written.flags >> side * kind_width & kind_mask;
     const bool repeats = !report.values.empty() && report.values[0].first == where.operand_text[side];
     if (kind != no_value && *where.operand_text[side] && !repeats)
       report.values.emplace_back(where.operand_text[side],
@@ -155,7 +155,7 @@ void describe_counts(failure& failed, failure_report& report, wording& words) {
   }
   report.counts_exact = failed.counts_exact && !report.blocks.empty();
   if (report.blocks.empty())
-    report.blocks.push_back({*report.block, report.file, report.line, written.shape >> threads_shift});
+    report.blocks.push_back({*report.block, report.file, report.line, written.flags >> threads_shift});
   u64 threads = 0;
   for (const block_status& status : report.blocks) threads += status.threads;
   report.failed_blocks = report.blocks.size();

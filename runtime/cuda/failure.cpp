@@ -50,11 +50,11 @@ void add_record(int ordinal, u32 number, const record& written, const std::vecto
   failure* whole = whole_of(*found);
   if (!whole) whole = failures().open.emplace_back(found).get();
   whole->parts.push_back({number,
-                          detail::grid_key(written.grid_id, written.shape) % detail::grid_cell_count,
+                          detail::grid_key(written.grid_id, written.flags) % detail::grid_cell_count,
                           written.first_entry,
                           written.grid_id,
                           {written.grid_dim[0], written.grid_dim[1], written.grid_dim[2]}});
-  whole->is_fatal = whole->is_fatal || written.shape & detail::is_fatal;
+  whole->is_fatal = whole->is_fatal || written.flags & detail::is_fatal;
 }
 
 void collect_from(int ordinal, detail::host_page& page) {

@@ -77,7 +77,7 @@ struct failure {
   bool is_printed = false, is_written = false, is_delivered = false;
 
   /// The program dealt with it on the device, so it is only published.
-  bool is_handled() const { return record && record->shape & detail::goes_on; }
+  bool is_handled() const { return record && record->flags & detail::goes_on; }
 };
 
 struct failure_list {

@@ -11,7 +11,7 @@ namespace culprit::tool {
 namespace {
 
 const std::string detail_scope = "culprit::detail::";
-const std::string takes_turn = detail_scope + "takes_turn(" + hex_literal(detail::goes_first) + ")";
+const std::string pause_warp = detail_scope + "pause_warp(" + hex_literal(detail::pauses_warp) + ")";
 
 /// The first two arguments of every function that records.
 std::string site_and_shape(const planned_site& site) {
@@ -19,7 +19,7 @@ std::string site_and_shape(const planned_site& site) {
   if (site.stop == stop_mode::trap_if_marked) shape |= detail::trap_if_marked;
   if (site.stop == stop_mode::trap) shape |= detail::trap_always;
   if (site.fact.form <= site_form::assert_call) shape |= detail::natively_asserts;
-  if (site.goes_first) shape |= detail::goes_first;
+  if (site.goes_first) shape |= detail::pauses_warp;
   if (site.fact.flags & detail::handled_next) shape |= detail::goes_on;
   return hex_literal(site.id) + ", " + hex_literal(shape);
 }
@@ -35,7 +35,7 @@ std::string take_apart(const comparison& compared, std::string condition) {
 
 std::string assert_body(const planned_site& site, const std::string& condition) {
   if (!site.fact.compared)
-    return (site.goes_first ? "CULPRIT_CHECK_IN_TURN(" : "CULPRIT_CHECK(") + site_and_shape(site) + ", " + condition +
+    return (site.goes_first ? "CULPRIT_CHECK_AND_PAUSE_WARP(" : "CULPRIT_CHECK(") + site_and_shape(site) + ", " + condition +
            ")";
   return "static_cast<void>(" + detail_scope + "verify(" + site_and_shape(site) + ", " +
          take_apart(*site.fact.compared, condition) + "))";
@@ -48,7 +48,7 @@ std::string check_body(const planned_site& site) {
   if (!fact.has_arguments) return "(" + format_check + ", " + assert_body(site, "condition") + ")";
   const std::string rest = site_and_shape(site) + ", " + hex_literal(fact.text_arguments) + ", __VA_ARGS__)";
   const std::string fail = detail_scope + "fail_formatted(";
-  const std::string turn = site.goes_first ? takes_turn : "true";
+  const std::string turn = site.goes_first ? pause_warp : "true";
   // The arguments are evaluated only on failure, so the operands need a variable, and a constexpr function may have none.
   if (!fact.compared || fact.in_constexpr)
     return "(static_cast<bool>(condition) || !" + turn + " ? " + format_check + " : " + fail + rest + ")";
@@ -65,7 +65,7 @@ std::string device_definition(const planned_site& site) {
   // For the call of a function that never returns.
   const auto in_turn = [&](const std::string& call) {
     if (!site.goes_first || !fact.is_bypassed || fact.yields_value) return detail_scope + call;
-    return "(" + takes_turn + " ? " + detail_scope + call + " : void())";
+    return "(" + pause_warp + " ? " + detail_scope + call + " : void())";
   };
   switch (fact.form) {
   case site_form::assert_macro: return "(...) " + assert_body(site, "__VA_ARGS__");

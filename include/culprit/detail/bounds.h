@@ -36,16 +36,16 @@ static __device__ CULPRIT_SMALL u32 dynamic_shared_bytes() {
 
 extern __shared__ char dynamic_shared_start[];
 
-static __device__ CULPRIT_SMALL u64 slack_of(u64 element, u32 shape) {
-  return shape & may_be_end ? element : shape & starts_inside ? element - 1 : 0;
+static __device__ CULPRIT_SMALL u64 slack_of(u64 element, u32 flags) {
+  return flags & may_be_end ? element : flags & starts_inside ? element - 1 : 0;
 }
 
 /// The elements from a shared pointer to the end of dynamic shared memory, or -1 if it is not in that. Static arrays come
 /// first, and the end of the last is the start of the dynamic part, so no lower limit is certain.
-static __device__ CULPRIT_SMALL i64 shared_extent(const void* pointer, u32 element, u32 shape) {
+static __device__ CULPRIT_SMALL i64 shared_extent(const void* pointer, u32 element, u32 flags) {
   const u32 offset = u32(__cvta_generic_to_shared(pointer) - __cvta_generic_to_shared(dynamic_shared_start));
   const u32 size = dynamic_shared_bytes();
-  return offset <= size && size ? i64((size - offset + u32(slack_of(element, shape))) / element) : -1;
+  return offset <= size && size ? i64((size - offset + u32(slack_of(element, flags))) / element) : -1;
 }
 
 /// It works in bytes, which leaves a multiply-add and a comparison for each access, and little to work out for each pointer.
@@ -77,49 +77,49 @@ template <u64 Element> static __device__ CULPRIT_SMALL bool is_outside_span(u64 
 }
 
 template <u64 Element, class Index>
-static __device__ CULPRIT_SMALL bool is_outside(const void* pointer, Index index, u32 shape) {
+static __device__ CULPRIT_SMALL bool is_outside(const void* pointer, Index index, u32 flags) {
   // The lookup comes before any branch, or the compiler would not share it between accesses.
   const u64 address = __isGlobal(pointer) ? reinterpret_cast<u64>(pointer) : 0;
-  const bool outside_global = is_outside_span<Element>(address, index, slack_of(Element, shape));
-  const i64 extent = __isShared(pointer) ? shared_extent(pointer, Element, shape) : -1;
+  const bool outside_global = is_outside_span<Element>(address, index, slack_of(Element, flags));
+  const i64 extent = __isShared(pointer) ? shared_extent(pointer, Element, flags) : -1;
   return (__isGlobal(pointer) & outside_global) | ((extent >= 0) & (i64(index) >= extent));
 }
 
 /// Looks the pointer up again, so that the passing path need not keep what only the report uses.
-CULPRIT_COLD_PART void record_pointer(u64 site, u32 shape, const void* pointer, i64 index, u32 element) {
-  shape &= ~may_be_end;
+CULPRIT_COLD_PART void record_pointer(u64 site, u32 flags, const void* pointer, i64 index, u32 element) {
+  flags &= ~may_be_end;
   const span found = find_span(__isGlobal(pointer) ? reinterpret_cast<u64>(pointer) : 0);
   // The host divides: a 64-bit division here would cost each kernel registers.
   const bounds_payload payload = {found.base, element, reinterpret_cast<u64>(pointer) - found.base};
   const bool is_shared = __isShared(pointer);
-  record_failure(site, is_shared ? shape : shape | u32(sizeof payload) << payload_shift, u64(index),
-                 is_shared ? u64(shared_extent(pointer, element, shape)) : found.size & (span_freed - 1), &payload);
+  record_failure(site, is_shared ? flags : flags | u32(sizeof payload) << payload_shift, u64(index),
+                 is_shared ? u64(shared_extent(pointer, element, flags)) : found.size & (span_freed - 1), &payload);
 }
 
 template <u64 Element, class Index>
-static CULPRIT_INLINE void check_pointer(u64 site, u32 shape, const volatile void* base, Index index) {
+static CULPRIT_INLINE void check_pointer(u64 site, u32 flags, const volatile void* base, Index index) {
   const void* const pointer = const_cast<const void*>(base);
-  if (is_outside<Element>(pointer, index, shape) && takes_turn(shape)) {
-    record_pointer(site, try_lock_in_turn(shape), pointer, i64(index), Element);
+  if (is_outside<Element>(pointer, index, flags) && pause_warp(flags)) {
+    record_pointer(site, try_lock_at_site(flags), pointer, i64(index), Element);
     leave();
   }
 }
 
-template <class Index> static CULPRIT_INLINE void check_index(u64 site, u32 shape, u64 extent, Index index) {
-  const u64 end = extent + (shape & may_be_end ? 1 : 0);
+template <class Index> static CULPRIT_INLINE void check_index(u64 site, u32 flags, u64 extent, Index index) {
+  const u64 end = extent + (flags & may_be_end ? 1 : 0);
   const bool is_outside = sizeof(Index) <= 4 && end <= 0x7fffffff ? u32(index) >= u32(end) : u64(index) >= end;
-  if (is_outside && takes_turn(shape)) fail(site, shape, u64(i64(index)), extent);
+  if (is_outside && pause_warp(flags)) fail(site, flags, u64(i64(index)), extent);
 }
 
 // The compiler checks for itself what it evaluates. GCC has had the built-in since version 9.
 #if defined(__clang__) || __GNUC__ >= 9
 #define CULPRIT_CHECKED CULPRIT_INLINE constexpr
 #define CULPRIT_AT_RUN_TIME(...) static_cast<void>(__builtin_is_constant_evaluated() || (__VA_ARGS__, true))
-#define CULPRIT_IF_CONSTEXPR_CHECKED(wrap, check, site, shape, ...) wrap(check, site, shape, __VA_ARGS__)
+#define CULPRIT_IF_CONSTEXPR_CHECKED(wrap, check, site, flags, ...) wrap(check, site, flags, __VA_ARGS__)
 #else
 #define CULPRIT_CHECKED CULPRIT_INLINE
 #define CULPRIT_AT_RUN_TIME(...) __VA_ARGS__
-#define CULPRIT_IF_CONSTEXPR_CHECKED(wrap, check, site, shape, ...) (__VA_ARGS__)
+#define CULPRIT_IF_CONSTEXPR_CHECKED(wrap, check, site, flags, ...) (__VA_ARGS__)
 #endif
 
 // These are overloads, not a template, so that an index is promoted as the built-in operator would promote it.
@@ -138,10 +138,10 @@ template <class Index> static CULPRIT_INLINE void check_index(u64 site, u32 shap
 template <class T> struct checked_pointer {
   T* base;
   u64 site;
-  u32 shape;
+  u32 flags;
 
   template <class Index> CULPRIT_CHECKED T* at(Index index) const {
-    return CULPRIT_AT_RUN_TIME(check_pointer<sizeof(T)>(site, shape, base, index)), base + index;
+    return CULPRIT_AT_RUN_TIME(check_pointer<sizeof(T)>(site, flags, base, index)), base + index;
   }
   CULPRIT_SUBSCRIPTS
   CULPRIT_CHECKED T& operator*() const { return *at(0); }
@@ -152,23 +152,23 @@ template <class T> struct checked_array {
   T* base;
   u64 extent;
   u64 site;
-  u32 shape;
+  u32 flags;
 
   template <class Index> CULPRIT_CHECKED T* at(Index index) const {
-    return CULPRIT_AT_RUN_TIME(check_index(site, shape, extent, index)), base + index;
+    return CULPRIT_AT_RUN_TIME(check_index(site, flags, extent, index)), base + index;
   }
   CULPRIT_SUBSCRIPTS
 };
 
-template <class T> CULPRIT_CHECKED checked_pointer<T> in_allocation(u64 site, u32 shape, T* base) {
-  return checked_pointer<T>{base, site, shape};
+template <class T> CULPRIT_CHECKED checked_pointer<T> in_allocation(u64 site, u32 flags, T* base) {
+  return checked_pointer<T>{base, site, flags};
 }
-template <class T, size_t Extent> CULPRIT_CHECKED checked_array<T> in_array(u64 site, u32 shape, T (&base)[Extent]) {
-  return checked_array<T>{base, Extent, site, shape};
+template <class T, size_t Extent> CULPRIT_CHECKED checked_array<T> in_array(u64 site, u32 flags, T (&base)[Extent]) {
+  return checked_array<T>{base, Extent, site, flags};
 }
-template <class T> CULPRIT_INLINE checked_array<T> in_dynamic_shared(u64 site, u32 shape, T* base) {
-  const u32 slack = shape & starts_inside ? sizeof(T) - 1 : 0;
-  return checked_array<T>{base, (dynamic_shared_bytes() + slack) / u32(sizeof(T)), site, shape};
+template <class T> CULPRIT_INLINE checked_array<T> in_dynamic_shared(u64 site, u32 flags, T* base) {
+  const u32 slack = flags & starts_inside ? sizeof(T) - 1 : 0;
+  return checked_array<T>{base, (dynamic_shared_bytes() + slack) / u32(sizeof(T)), site, flags};
 }
 
 #undef CULPRIT_SUBSCRIPTS
@@ -179,10 +179,10 @@ template <class T> CULPRIT_INLINE checked_array<T> in_dynamic_shared(u64 site, u
 } // namespace detail
 } // namespace culprit
 
-#define CULPRIT_IN(check, site, shape, ...) culprit::detail::check(site, shape, __VA_ARGS__)
-#define CULPRIT_IN_PLACE(check, site, shape, ...) (culprit::detail::check(site, shape, __VA_ARGS__) + 0)
+#define CULPRIT_IN(check, site, flags, ...) culprit::detail::check(site, flags, __VA_ARGS__)
+#define CULPRIT_IN_PLACE(check, site, flags, ...) (culprit::detail::check(site, flags, __VA_ARGS__) + 0)
 #else
-#define CULPRIT_IN(check, site, shape, ...) (__VA_ARGS__)
-#define CULPRIT_IN_PLACE(check, site, shape, ...) (__VA_ARGS__)
-#define CULPRIT_IF_CONSTEXPR_CHECKED(wrap, check, site, shape, ...) (__VA_ARGS__)
+#define CULPRIT_IN(check, site, flags, ...) (__VA_ARGS__)
+#define CULPRIT_IN_PLACE(check, site, flags, ...) (__VA_ARGS__)
+#define CULPRIT_IF_CONSTEXPR_CHECKED(wrap, check, site, flags, ...) (__VA_ARGS__)
 #endif

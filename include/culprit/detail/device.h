@@ -8,11 +8,11 @@ namespace culprit {
 namespace detail {
 
 /// Not [[noreturn]], as `__trap()` is not: the code after it must draw no new warning.
-static CULPRIT_INLINE void trap(u64 site, u32 shape) {
-  if (takes_turn(shape)) fail(site, shape);
+static CULPRIT_INLINE void trap(u64 site, u32 flags) {
+  if (pause_warp(flags)) fail(site, flags);
 }
 /// As a condition, so that it can stand before an asm statement.
-static CULPRIT_INLINE bool trapped(u64 site, u32 shape) { return trap(site, shape), true; }
+static CULPRIT_INLINE bool trapped(u64 site, u32 flags) { return trap(site, flags), true; }
 
 /// Format arguments, each a value_kind and then 8 bytes, or text up to a NUL. What does not fit is left out.
 struct argument_pack {
@@ -49,28 +49,28 @@ struct argument_pack {
 };
 
 template <class... Arguments>
-[[noreturn]] static CULPRIT_INLINE void fail_formatted(u64 site, u32 shape, u64 texts, const char*,
+[[noreturn]] static CULPRIT_INLINE void fail_formatted(u64 site, u32 flags, u64 texts, const char*,
                                                        Arguments... arguments) {
   argument_pack pack;
   pack.size = 0;
   pack.add(texts, arguments...);
-  fail(site, shape | pack.size << payload_shift, 0, 0, sizeof...(Arguments) ? pack.bytes : nullptr);
+  fail(site, flags | pack.size << payload_shift, 0, 0, sizeof...(Arguments) ? pack.bytes : nullptr);
 }
 
 template <class L, class R, class... Arguments>
-[[noreturn]] static CULPRIT_INLINE void fail_formatted(comparison<L, R> values, u64 site, u32 shape, u64 texts,
+[[noreturn]] static CULPRIT_INLINE void fail_formatted(comparison<L, R> values, u64 site, u32 flags, u64 texts,
                                                        const char*, Arguments... arguments) {
   argument_pack pack;
   pack.size = 0;
   pack.add(texts, arguments...);
-  fail_comparison(values, site, shape | pack.size << payload_shift, pack.bytes);
+  fail_comparison(values, site, flags | pack.size << payload_shift, pack.bytes);
 }
 
 /// For `__assert_fail` and `__assertfail`. The message travels only where the tool could not read it (`texts` is 1).
 template <class... Rest>
-[[noreturn]] static CULPRIT_INLINE void fail_directly(u64 site, u32 shape, u64 texts, const void* message, Rest...) {
-  if (texts) fail_formatted(site, shape, texts, "", static_cast<const char*>(message));
-  fail(site, shape);
+[[noreturn]] static CULPRIT_INLINE void fail_directly(u64 site, u32 flags, u64 texts, const void* message, Rest...) {
+  if (texts) fail_formatted(site, flags, texts, "", static_cast<const char*>(message));
+  fail(site, flags);
 }
 
 /// The value of a `throw` that is one arm of a conditional expression.
@@ -83,15 +83,15 @@ template <class T> struct type_tag {};
 /// The end of the unit overloads this for each type that it throws, and argument-dependent lookup finds those.
 static CULPRIT_INLINE u64 thrown_key(...) { return 0; }
 
-template <class Result, class T> [[noreturn]] static CULPRIT_INLINE Result throw_value(u64 site, u32 shape, T value) {
+template <class Result, class T> [[noreturn]] static CULPRIT_INLINE Result throw_value(u64 site, u32 flags, T value) {
   static_assert(sizeof(T) <= 256, "culprit: a value thrown in device code may have at most 256 bytes");
-  fail(site, shape | u32(sizeof(T)) << payload_shift, thrown_key(static_cast<type_tag<T>*>(nullptr)), 0,
+  fail(site, flags | u32(sizeof(T)) << payload_shift, thrown_key(static_cast<type_tag<T>*>(nullptr)), 0,
        &reinterpret_cast<const char&>(value));
 }
 
 /// For a throw whose whole value is in the site table.
-template <class Result> [[noreturn]] static CULPRIT_INLINE Result throw_constant(u64 site, u32 shape) {
-  fail(site, shape);
+template <class Result> [[noreturn]] static CULPRIT_INLINE Result throw_constant(u64 site, u32 flags) {
+  fail(site, flags);
 }
 
 #ifdef __CUDACC_RDC__
@@ -105,13 +105,13 @@ struct child_launch {
   CULPRIT_INLINE dim3 grid(dim3 size) { return keep(asked.grid, size); }
   CULPRIT_INLINE dim3 block(dim3 size) { return keep(asked.block, size); }
   CULPRIT_INLINE size_t shared(size_t bytes) { return asked.shared_bytes = bytes; }
-  CULPRIT_INLINE void check(u64 site, u32 shape) const {
+  CULPRIT_INLINE void check(u64 site, u32 flags) const {
     const cudaError_t status = cudaPeekAtLastError();
     if (status == cudaSuccess || status == older) return;
     const child_configuration copy = asked;
-    shape |= u32(sizeof copy) << payload_shift;
-    if (!(shape & goes_on)) fail(site, shape, u64(status), 0, &copy);
-    record_failure(site, shape, u64(status), 0, &copy);
+    flags |= u32(sizeof copy) << payload_shift;
+    if (!(flags & goes_on)) fail(site, flags, u64(status), 0, &copy);
+    record_failure(site, flags, u64(status), 0, &copy);
   }
 };
 #endif
@@ -119,9 +119,17 @@ struct child_launch {
 } // namespace detail
 } // namespace culprit
 
-#define CULPRIT_CHECK(site, shape, ...) (static_cast<bool>(__VA_ARGS__) ? void(0) : culprit::detail::fail(site, shape))
-#define CULPRIT_CHECK_IN_TURN(site, shape, ...)                                                                        \
-  (static_cast<bool>(__VA_ARGS__) ? void(0) : culprit::detail::trap(site, shape))
+#define CULPRIT_CHECK(site, flags, ...) (static_cast<bool>(__VA_ARGS__) ? void(0) : culprit::detail::fail(site, flags))
+#define CULPRIT_CHECK_AND_PAUSE_WARP(site, flags, ...)                                                                        \
+  (static_cast<bool>(__VA_ARGS__) ? void(0) : culprit::detail::trap(site, flags))
+
+// The names that sources rewritten by version 0.1 use.
+#define CULPRIT_CHECK_IN_TURN CULPRIT_CHECK_AND_PAUSE_WARP
+namespace culprit {
+namespace detail {
+static CULPRIT_INLINE bool takes_turn(u32 flags) { return pause_warp(flags); }
+} // namespace detail
+} // namespace culprit
 
 // The call that is never made lets the compiler check the format against its arguments.
 #define CULPRIT_CHECK_FORMAT(...) static_cast<void>(sizeof(::printf(" " __VA_ARGS__)))

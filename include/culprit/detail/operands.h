@@ -55,14 +55,14 @@ template <class L, class R> struct comparison {
 };
 
 template <class L, class R>
-[[noreturn]] static CULPRIT_INLINE void fail_comparison(comparison<L, R> values, u64 site, u32 shape,
+[[noreturn]] static CULPRIT_INLINE void fail_comparison(comparison<L, R> values, u64 site, u32 flags,
                                                         const void* payload = nullptr) {
-  fail(site, shape | encoding<L>::kind | encoding<R>::kind << kind_width, encoding<L>::bits(values.left),
+  fail(site, flags | encoding<L>::kind | encoding<R>::kind << kind_width, encoding<L>::bits(values.left),
        encoding<R>::bits(values.right), payload);
 }
 
-template <class L, class R> static CULPRIT_INLINE constexpr int verify(u64 site, u32 shape, comparison<L, R> values) {
-  return values.holds || !takes_turn(shape) ? 0 : (fail_comparison(values, site, shape), 0);
+template <class L, class R> static CULPRIT_INLINE constexpr int verify(u64 site, u32 flags, comparison<L, R> values) {
+  return values.holds || !pause_warp(flags) ? 0 : (fail_comparison(values, site, flags), 0);
 }
 
 /// Stands for an operand type that is to be deduced. The tool names the type where deduction would change the meaning:

@@ -22,8 +22,8 @@ enum value_kind : u32 {
   text_value
 };
 
-/// The bits of record::shape. The kinds of the two operands take the low byte.
-enum shape_bits : u32 {
+/// The bits of record::flags. The kinds of the two operands take the low byte.
+enum record_flags : u32 {
   kind_width = 4,
   kind_mask = 15,
   /// The thread traps if its kernel has marked itself as unsafe to leave.
@@ -35,17 +35,17 @@ enum shape_bits : u32 {
   goes_on = 1u << 11,
   /// Set in the record when its writer is about to trap.
   is_fatal = 1u << 12,
-  /// The other lanes of the warp wait until the thread has recorded. See takes_turn().
-  goes_first = 1u << 15,
+  /// The other lanes of the warp wait until the thread has recorded. See pause_warp().
+  pauses_warp = 1u << 15,
   payload_shift = 16,
   payload_mask = 511,
-  /// The thread has taken device_control::lock. See try_lock_in_turn().
+  /// The thread has taken device_control::lock. See try_lock_at_site().
   has_lock = 1u << 25,
   /// The threads that failed together with the writer, itself included.
   threads_shift = 26
 };
 
-/// Options of one index check, in bits that record::shape leaves free.
+/// Options of one index check, in bits that record::flags leaves free.
 enum bounds_bits : u32 {
   /// Only a member of the element is used, so the element may be cut short by the allocation's end.
   starts_inside = 1u << 13,
@@ -68,7 +68,7 @@ struct record {
   u64 caller_site;
   u64 grid_id;
   u64 operands[2];
-  u32 shape;
+  u32 flags;
   /// No entry of the status array before this one belongs to the launch.
   u32 first_entry;
   u32 block[3], thread[3], grid_dim[3], block_dim[3];
@@ -133,8 +133,8 @@ CULPRIT_BOTH_SIDES constexpr u64 scramble(u64 value) { return value * 0x9e3779b9
 
 /// Picks a grid's cell, and is its tag. A record that is fatal, or that the program handles, gets a cell of its own, so that an
 /// earlier record of the same grid cannot hide it.
-CULPRIT_BOTH_SIDES constexpr u32 grid_key(u64 grid_id, u32 shape) {
-  return (u32(grid_id) + u32(grid_id >> 32) * 0x9e3779b9u) * 3 + (shape & (goes_on | is_fatal)) / goes_on;
+CULPRIT_BOTH_SIDES constexpr u32 grid_key(u64 grid_id, u32 flags) {
+  return (u32(grid_id) + u32(grid_id >> 32) * 0x9e3779b9u) * 3 + (flags & (goes_on | is_fatal)) / goes_on;
 }
 
 /// Ties a caller_note to the warp and lanes that wrote it. `block` and `thread` are linear indices.

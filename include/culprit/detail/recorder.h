@@ -11,43 +11,43 @@
 namespace culprit {
 namespace detail {
 
-static __device__ CULPRIT_SMALL bool must_trap(const device_state& state, u32 shape) {
-  if (shape & goes_on) return false;
-  if (shape & trap_always || state.control.always_trap) return true;
+static __device__ CULPRIT_SMALL bool must_trap(const device_state& state, u32 flags) {
+  if (flags & goes_on) return false;
+  if (flags & trap_always || state.control.always_trap) return true;
   const u64 mark = read_gridid() + 1;
-  return shape & trap_if_marked &&
+  return flags & trap_if_marked &&
          (state.marked_warps[warp_slot()] == mark || state.marked_grids[mark % grid_cell_count] == mark);
 }
 
 static __device__ CULPRIT_SMALL bool is_first_of(u32 lanes) { return !(lanes & ((1u << read_laneid()) - 1)); }
 
 /// Records a failure of the calling threads, and traps if they may not leave. One lane acts for all that arrive together.
-CULPRIT_COLD void record_failure(u64 site, u32 shape, u64 first, u64 second, const void* payload) {
+CULPRIT_COLD void record_failure(u64 site, u32 flags, u64 first, u64 second, const void* payload) {
   if (!unit_state) {
-    if (shape & goes_on) return;
+    if (flags & goes_on) return;
     // The driver reserves tens of MiB for any module that can assert, so only one that is never bound does.
 #ifdef CULPRIT_NEVER_BOUND
-    if (shape & natively_asserts)
+    if (flags & natively_asserts)
       __assert_fail("a check, in a kernel that was not launched through culprit's runtime", CULPRIT_UNIT_NAME, 0, "");
 #endif
     asm volatile("trap;");
   }
   const u32 together = __activemask();
-  const bool is_locked = __any_sync(together, shape & has_lock);
+  const bool is_locked = __any_sync(together, flags & has_lock);
   if (!is_first_of(together)) return;
-  shape = (shape & ~has_lock) | __popc(together) << threads_shift;
-  if (must_trap(bound_state(), shape)) shape |= is_fatal;
-  u32 number = is_locked ? u32(cell_busy) : await_record_or_lock(shape);
-  if (number == cell_busy) number = record_and_unlock(site, shape, first, second, static_cast<const u8*>(payload));
-  if (shape & is_fatal) asm volatile("trap;");
-  count_in_block(number, site, shape >> threads_shift);
+  flags = (flags & ~has_lock) | __popc(together) << threads_shift;
+  if (must_trap(bound_state(), flags)) flags |= is_fatal;
+  u32 number = is_locked ? u32(cell_busy) : await_record_or_lock(flags);
+  if (number == cell_busy) number = record_and_unlock(site, flags, first, second, static_cast<const u8*>(payload));
+  if (flags & is_fatal) asm volatile("trap;");
+  count_in_block(number, site, flags >> threads_shift);
 }
 
-/// `shape`, with has_lock added for a lane that has taken the lock. Whoever holds it instead is writing a record, as a rule
+/// `flags`, with has_lock added for a lane that has taken the lock. Whoever holds it instead is writing a record, as a rule
 /// this launch's.
-static __device__ __forceinline__ u32 try_lock_in_turn(u32 shape) {
+static __device__ __forceinline__ u32 try_lock_at_site(u32 flags) {
   device_state* const state = unit_state;
-  if (!(shape & goes_first)) return shape;
+  if (!(flags & pauses_warp)) return flags;
   u32 was_held = 1;
   asm volatile("{\n\t"
                ".reg .pred tries;\n\t"
@@ -57,7 +57,7 @@ static __device__ __forceinline__ u32 try_lock_in_turn(u32 shape) {
                : "+r"(was_held)
                : "l"(reinterpret_cast<u64>(state) + __builtin_offsetof(device_state, control.lock)),
                  "r"(u32(is_first_of(__activemask()) & (state != nullptr))));
-  return was_held ? shape : shape | has_lock;
+  return was_held ? flags : flags | has_lock;
 }
 
 /// It is inline so that ptxas sees that nothing lives across the call before it.
@@ -66,16 +66,16 @@ static __device__ __forceinline__ u32 try_lock_in_turn(u32 shape) {
   __builtin_unreachable();
 }
 
-[[noreturn]] static __host__ __device__ __forceinline__ void fail(u64 site, u32 shape, u64 first = 0, u64 second = 0,
+[[noreturn]] static __host__ __device__ __forceinline__ void fail(u64 site, u32 flags, u64 first = 0, u64 second = 0,
                                                                   const void* payload = nullptr) {
-  record_failure(site, try_lock_in_turn(shape), first, second, payload);
+  record_failure(site, try_lock_at_site(flags), first, second, payload);
   leave();
 }
 
 /// Always true. ptxas takes lanes on a branch that can only end in `exit` to be gone already, and lets the rest of the warp
 /// run on; if those then fault or never end, nothing is recorded. It cannot see through this, so they wait.
-static __host__ __device__ CULPRIT_SMALL bool takes_turn(u32 shape) {
-  if (!(shape & goes_first)) return true;
+static __host__ __device__ CULPRIT_SMALL bool pause_warp(u32 flags) {
+  if (!(flags & pauses_warp)) return true;
   u64 state;
   asm volatile("ld.global.u64 %0, [%1];" : "=l"(state) : "l"(__cvta_generic_to_global(&unit_state)));
   return state != 1;

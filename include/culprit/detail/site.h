@@ -9,17 +9,9 @@ namespace culprit {
 namespace detail {
 
 enum site_kind : u8 {
-  assert_site,
-  trap_site,
-  throw_site,
-  bounds_site,
-  /// Made on the device, or in a function that runs on both sides.
-  child_launch_site,
-  /// The call of a device function that always fails.
-  caller_site,
-  launch_site,
-  launch_call_site,
-  call_site
+#define CULPRIT_SITE_KIND(name, ...) name##_site,
+#include "kinds.def"
+#undef CULPRIT_SITE_KIND
 };
 
 enum site_flags : u32 {
@@ -55,7 +47,11 @@ enum kernel_flags : u32 {
   /// It can reach sites beyond those listed.
   reaches_unknown = 1,
   launches_children = 2,
-  launched_on_device = 4
+  launched_on_device = 4,
+  /// It is declared with `__block_size__`, so its grid and block on the device are not the numbers of its launch.
+  has_own_block_size = 8,
+  /// Nothing that it runs can wait for another thread or kernel, so it ends whatever the others do.
+  never_waits = 16
 };
 
 /// Stands for all the kernels of one unqualified name.

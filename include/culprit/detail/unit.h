@@ -88,19 +88,19 @@ template <class T> void rethrow_as(const void*) {}
 #endif
 
 // A launch in device code, or in a function for both sides:
-//   CULPRIT_CHILD k<<<CULPRIT_GRID(g), CULPRIT_BLOCK(b)>>>(x) CULPRIT_CHILD_END(site, shape)
+//   CULPRIT_CHILD k<<<CULPRIT_GRID(g), CULPRIT_BLOCK(b)>>>(x) CULPRIT_CHILD_END(site, flags)
 #if defined(__CUDA_ARCH__) && defined(__CUDACC_RDC__)
 #define CULPRIT_CHILD (__extension__({ culprit::detail::child_launch culprit_child;
-#define CULPRIT_CHILD_END(site, shape)                                                                                 \
+#define CULPRIT_CHILD_END(site, flags)                                                                                 \
   ;                                                                                                                    \
-  culprit_child.check(site, shape);                                                                                    \
+  culprit_child.check(site, flags);                                                                                    \
   }))
 #define CULPRIT_GRID(...) culprit_child.grid(__VA_ARGS__)
 #define CULPRIT_BLOCK(...) culprit_child.block(__VA_ARGS__)
 #define CULPRIT_SHARED(...) culprit_child.shared(__VA_ARGS__)
 #else
 #define CULPRIT_CHILD (
-#define CULPRIT_CHILD_END(site, shape) , culprit::detail::launched(site))
+#define CULPRIT_CHILD_END(site, flags) , culprit::detail::launched(site))
 #define CULPRIT_GRID(...) __VA_ARGS__
 #define CULPRIT_BLOCK(...) __VA_ARGS__
 #define CULPRIT_SHARED(...) __VA_ARGS__

@@ -48,9 +48,9 @@ enum cell_number : u32 { cell_busy = 0xffffffffu, cell_without_entry = 0xfffffff
 
 /// The number of the grid's record; or cell_busy, with the lock taken, if it has none. Waiting for the writer is what keeps
 /// a thread from trapping before its launch's record is whole.
-CULPRIT_COLD_PART u32 await_record_or_lock(u32 shape) {
+CULPRIT_COLD_PART u32 await_record_or_lock(u32 flags) {
   device_state& state = bound_state();
-  const u32 key = grid_key(read_gridid(), shape);
+  const u32 key = grid_key(read_gridid(), flags);
   for (;;) {
     const u64 seen = load_fresh(state.grid_cells[key % grid_cell_count]);
     if (u32(seen >> 32) == (key | 1)) return u32(seen);
@@ -66,15 +66,15 @@ static __device__ CULPRIT_SMALL void store_indices(volatile u32* to, uint3 first
   pairs[2] = u64(second.z) << 32 | second.y;
 }
 
-static __device__ CULPRIT_SMALL void write_record(u32 number, u64 site, u32 shape, u64 first, u64 second,
+static __device__ CULPRIT_SMALL void write_record(u32 number, u64 site, u32 flags, u64 first, u64 second,
                                                   const u8* payload) {
   volatile record& out = bound_state().control.host->records[number % record_count];
   out.site = site;
   out.operands[0] = first;
   out.operands[1] = second;
-  out.shape = shape;
+  out.flags = flags;
 #pragma unroll 1
-  for (u32 i = 0; i < (shape >> payload_shift & payload_mask); ++i) out.payload[i] = payload[i];
+  for (u32 i = 0; i < (flags >> payload_shift & payload_mask); ++i) out.payload[i] = payload[i];
   const device_state& state = bound_state();
   out.first_entry = state.control.next_entry;
   const caller_note& note = state.callers[warp_slot()];
@@ -91,14 +91,14 @@ static __device__ CULPRIT_SMALL void write_record(u32 number, u64 site, u32 shap
 }
 
 /// Gives the host a record, or tells it that there was no room. Returns the record's number.
-static __device__ CULPRIT_SMALL u32 send_record(u64 site, u32 shape, u64 first, u64 second, const u8* payload) {
+static __device__ CULPRIT_SMALL u32 send_record(u64 site, u32 flags, u64 first, u64 second, const u8* payload) {
   const u32 number = bound_state().control.next_record++ & number_mask;
   // The fence is what makes a plain load see the host's write.
   __threadfence_system();
   if (bound_state().control.host->ready[number % record_count]) {
     store_now(bound_state().control.host->overflow, 1u);
   } else {
-    write_record(number, site, shape, first, second, payload);
+    write_record(number, site, flags, first, second, payload);
     __threadfence_system();
     store_now(bound_state().control.host->ready[number % record_count], number + 1);
   }
@@ -109,14 +109,14 @@ static __device__ CULPRIT_SMALL u32 send_record(u64 site, u32 shape, u64 first, 
 }
 
 /// Writes the grid's record unless it has one, gives up the lock, and returns the record's number.
-static __device__ CULPRIT_SMALL u32 record_and_unlock(u64 site, u32 shape, u64 first, u64 second, const u8* payload) {
+static __device__ CULPRIT_SMALL u32 record_and_unlock(u64 site, u32 flags, u64 first, u64 second, const u8* payload) {
   __threadfence();
-  const u32 key = grid_key(read_gridid(), shape);
+  const u32 key = grid_key(read_gridid(), flags);
   const u64 seen = bound_state().grid_cells[key % grid_cell_count];
   u32 number = u32(seen);
   if (u32(seen >> 32) != (key | 1)) {
-    number = send_record(site, shape, first, second, payload);
-    const u32 again = grid_key(read_gridid(), shape);
+    number = send_record(site, flags, first, second, payload);
+    const u32 again = grid_key(read_gridid(), flags);
     store_now(bound_state().grid_cells[again % grid_cell_count], u64(again | 1) << 32 | number);
     __threadfence();
   }
