@@ -1,6 +1,7 @@
 // Not llvm::cl, because these options share a command line with a compiler's.
 #include "tool/driver/options.h"
 
+#include "common/options.h"
 #include "tool/driver/files.h"
 
 #include "llvm/Support/GlobPattern.h"
@@ -29,6 +30,9 @@ llvm::Expected<bool> take_option(llvm::ArrayRef<std::string>& words, tool_option
   taken = take_value(words, "--defaults", value);
   if (!taken) return taken;
   if (*taken) {
+    // Otherwise the mistake would show only when the program starts, or when a library is loaded.
+    if (const std::string error = parse_options(value).error; !error.empty())
+      return failure("bad --defaults: " + error);
     options.rewrite.defaults += (options.rewrite.defaults.empty() ? "" : ":") + value;
     return true;
   }
