@@ -50,6 +50,39 @@ std::string site_row(const planned_site& site) {
   return "{" + llvm::join(fields, ", ") + "}";
 }
 
+/// What a native assert is to print for the site. Nothing for one that is to stay a trap, or that never fails.
+std::optional<std::string> native_text(const site_fact& fact) {
+  const std::string message = fact.message.value_or("");
+  const std::string both = fact.text + (fact.text.empty() || message.empty() ? "" : ": ") + message;
+  switch (fact.form) {
+  case site_form::assert_macro:
+  case site_form::check_macro:
+  case site_form::fail_macro: return both.empty() ? "false" : both;
+  case site_form::assert_call: return fact.text.empty() ? "an assert whose text is not a literal" : fact.text;
+  case site_form::throw_constant: return "throw of " + both;
+  case site_form::throw_value:
+    return "throw of " +
+           (fact.thrown.size() == 1 ? llvm::StringRef(fact.thrown.begin()->name).ltrim(':').str() : "a value");
+  case site_form::bounds: return "out of bounds: " + fact.text;
+  case site_form::child_launch: return "refused launch of " + fact.text;
+  default: return std::nullopt;
+  }
+}
+
+/// Device code that another program loads has no runtime to read its records, so each site must carry its own text.
+std::string native_sites(const unit_plan& plan) {
+  std::string text = "#ifdef CULPRIT_NEVER_BOUND\n#define CULPRIT_UNIT_NATIVE_SITES(site)";
+  for (const planned_site& site : plan.sites) {
+    const std::optional<std::string> said = native_text(site.fact);
+    if (site.status != site_status::instrumented || !said) continue;
+    const site_fact& fact = site.fact;
+    text += " \\\n  site(" + hex_literal(site.id) + ", " + string_literal(*said) + ", " +
+            string_literal(fact.where.file) + ", " + std::to_string(fact.where.line) + ", " +
+            string_literal(fact.function) + ")";
+  }
+  return text + "\n#endif\n";
+}
+
 /// Appends the array to `text`, unless it is empty. Returns an expression for its address.
 std::string add_array(std::string& text, const std::string& type, const std::string& name,
                       const std::vector<std::string>& rows, const char* separator) {
@@ -65,6 +98,7 @@ std::string unit_settings(const unit_plan& plan, const unit_request& request) {
   if (records(plan)) text += "#define CULPRIT_UNIT_RECORDS\n";
   if (records(plan) && request.options.bounds) text += "#define CULPRIT_UNIT_BOUNDS\n";
   if (records(plan) && request.relocatable && !request.link_time_optimized) text += "#define CULPRIT_UNIT_SEPARATE\n";
+  if (records(plan)) text += native_sites(plan);
   return text;
 }
 
