@@ -114,6 +114,7 @@ private:
     site.thrown.insert(other.thrown.begin(), other.thrown.end());
     site.bounds_checks.insert(other.bounds_checks.begin(), other.bounds_checks.end());
     site.bounds_bits |= other.bounds_bits;
+    site.is_optional &= other.is_optional;
     site.in_constexpr |= other.in_constexpr;
     site.may_go_first &= other.may_go_first;
     site.is_bypassed &= other.is_bypassed;
@@ -129,7 +130,7 @@ private:
       fact.compiled_out = fact.token.empty();
     }
     // The trap itself is still reported.
-    if (fact.form == site_form::caller && !fact.refusal.empty()) fact.compiled_out = true;
+    if ((fact.form == site_form::caller || fact.is_optional) && !fact.refusal.empty()) fact.compiled_out = true;
     site.status = fact.compiled_out      ? site_status::compiled_out
                   : fact.refusal.empty() ? site_status::instrumented
                                          : site_status::left_alone;
@@ -256,7 +257,8 @@ std::vector<listed_site> list_sites(const unit_plan& plan) {
   std::vector<listed_site> listed;
   for (const planned_site& site : plan.sites) {
     const site_fact& fact = site.fact;
-    if (fact.form == site_form::caller || (fact.form == site_form::bounds && fact.compiled_out)) continue;
+    if (fact.form == site_form::caller || ((fact.form == site_form::bounds || fact.is_optional) && fact.compiled_out))
+      continue;
     const bool left_alone = site.status == site_status::left_alone;
     listed.push_back({fact.where, kind_name(fact.form), fact.function, fact.text, site.status,
                       left_alone ? fact.refusal : "", left_alone ? fact.source_line : ""});

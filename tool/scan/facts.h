@@ -171,6 +171,8 @@ struct site_fact {
   std::vector<anchor> parts;
   /// Why it is left alone. Empty if it is not.
   std::string refusal;
+  /// Little is lost without it, so if it cannot be edited it is dropped with no warning.
+  bool is_optional = false;
   bool compiled_out = false;
   /// It is an assert under NDEBUG, which --keep-asserts turns on.
   bool kept = false;

@@ -1,5 +1,6 @@
 #include "tool/scan/preprocess_log.h"
 
+#include "tool/scan/call_roles.h"
 #include "tool/scan/prelude.h"
 
 #include "clang/Lex/MacroArgs.h"
@@ -18,8 +19,8 @@ namespace {
 
 bool is_site_name(StringRef name) {
   if (name.starts_with("culprit_scan_")) return name != "culprit_scan_no_assert";
-  if (name.starts_with("cuda"))
-    return name.starts_with("cudaLaunch") || name.ends_with("Synchronize") || name == "cudaGraphLaunch";
+  // Of the runtime's calls, only the loss of a launch or a synchronise is worth a warning.
+  if (name.starts_with("cuda")) return name.ends_with("Synchronize") || role_of_source_name(name) == call_role::launch;
   return llvm::is_contained({"__assert_fail", "__assertfail", "__trap", "__builtin_trap", "enqueue_kernel"}, name);
 }
 

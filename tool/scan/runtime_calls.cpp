@@ -1,4 +1,5 @@
-// Calls of the CUDA runtime that launch, that wait, or whose result is discarded; and whether the program handles them.
+// Calls of the CUDA runtime that launch, wait or read the last error, or whose result is discarded; and whether the program handles them.
+#include "tool/scan/call_roles.h"
 #include "tool/scan/context.h"
 
 #include "culprit/detail/site.h"
@@ -12,19 +13,9 @@ using namespace clang;
 
 namespace {
 
-/// Without the suffixes that the toolkit's macros add.
-StringRef public_name(StringRef name) {
-  for (const StringRef suffix : {"_ptsz", "_ptds", "_v2", "_v3"}) name.consume_back(suffix);
-  return name;
-}
-
-bool reads_last_error(StringRef name) { return name == "cudaGetLastError" || name == "cudaPeekAtLastError"; }
-
-bool launches(StringRef name) {
-  return name.starts_with("cudaLaunchKernel") || name == "cudaLaunchCooperativeKernel" || name == "cudaGraphLaunch";
-}
-
-bool waits(StringRef name) {
+/// Whether a program would make this call in order to wait, and so expects a kernel's failure to be raised there. The other
+/// calls with the role `wait`, such as cudaMemset, wait only by the way.
+bool is_meant_to_wait(StringRef name) {
   if (name.contains("Async")) return false;
   return name.ends_with("Synchronize") || name.ends_with("Query") || name.starts_with("cudaMemcpy") ||
          name.starts_with("cudaFree") || name == "cudaDeviceReset";
@@ -65,8 +56,8 @@ unsigned fate_of_result(const visit& at) {
 
 bool statement_reads_last_error(scan_context& context, const Stmt* root) {
   return any_in(root, [&](const Stmt& statement) {
-    if (const auto* call = dyn_cast<CallExpr>(&statement); call && reads_last_error(global_callee(*call).name))
-      return true;
+    const auto* call = dyn_cast<CallExpr>(&statement);
+    if (call && role_of_source_name(global_callee(*call).name) == call_role::last_error) return true;
     return llvm::any_of(callees_of(statement), [&](const FunctionDecl* callee) {
       // Thrust and CUB read the last error to clear it, not to handle it.
       if (!callee->hasBody(callee) || context.log.is_standard(callee->getLocation())) return false;
@@ -138,20 +129,27 @@ void find_runtime_call(scan_context& context, const visit& at) {
   if (name_of(function->getReturnType()->getAsEnumDecl()) != "cudaError") return;
 
   const StringRef name = public_name(callee.name);
-  unsigned flags = fate_of_result(at);
-  // The shims must know that a read of the last error which is thrown away has told the program nothing.
-  if (reads_last_error(name) && flags) flags = detail::result_voided | detail::call_waits;
   if (name == "cudaGetDeviceCount") return;
-  if (waits(name)) flags |= detail::call_waits;
+  const call_role role = role_of_source_name(name);
+  const unsigned fate = fate_of_result(at);
+  // The runtime must tell the program's own reads of the last error from Thrust's and CUB's, and must know that a read
+  // which is thrown away has told the program nothing. No error of the read itself is ever raised.
+  unsigned flags = role == call_role::last_error && fate ? detail::result_voided : fate;
+  if (role == call_role::wait || role == call_role::last_error) flags |= detail::call_waits;
   // A failed index check says where its allocation was made.
   const bool allocates = context.request.options.bounds && (name.starts_with("cudaMalloc") || name == "cudaHostAlloc");
-  if (!launches(name) && !allocates && !(flags & (detail::call_waits | detail::result_discarded))) return;
+  if (role == call_role::other && !allocates && fate != detail::result_discarded) return;
+  // Where such a call cannot be edited, its shim still gives the program the code that it is about to look at.
+  const bool is_optional = role == call_role::last_error
+                               ? !fate
+                               : role == call_role::wait && fate != detail::result_discarded && !is_meant_to_wait(name);
   if (releases(name)) flags |= detail::call_releases;
   if (flags & detail::result_discarded && is_handled_next(context, at, callee.location)) flags |= detail::handled_next;
 
   const SourceRange range = call->getSourceRange();
-  const site_form form = launches(name) ? site_form::launch_call : site_form::runtime_call;
+  const site_form form = role == call_role::launch ? site_form::launch_call : site_form::runtime_call;
   if (site_fact* site = context.site_at(form, {callee.location, range, range}, at)) {
+    site->is_optional = is_optional && (site->text.empty() || site->is_optional);
     site->text = name;
     site->flags |= flags;
   }
