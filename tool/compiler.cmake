@@ -3,6 +3,7 @@ add_library(culprit_compiler STATIC
   instrument.cpp
   scan/arguments.cpp
   scan/bounds_sites.cpp
+  scan/call_graph.cpp
   scan/comparisons.cpp
   scan/context.cpp
   scan/cross_check.cpp

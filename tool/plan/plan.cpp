@@ -200,7 +200,12 @@ private:
     for (const listed_assembly* assembly : reach.assembly)
       if (listed_assembly_.insert(position_key(assembly->where)).second) plan_.assembly.push_back(*assembly);
 
-    kernel_group& group = plan_.kernel_groups[kernel.unqualified_name];
+    const auto [entry, is_first] = plan_.kernel_groups.try_emplace(kernel.unqualified_name);
+    kernel_group& group = entry->second;
+    if (is_first) group.flags = detail::never_waits;
+    if (!reach.hazard.empty() || reach.may_linger || reach.is_open || reach.launches)
+      group.flags &= ~detail::never_waits;
+    if (kernel.has_own_block_size) group.flags |= detail::has_own_block_size;
     if (reach.is_open) group.flags |= detail::reaches_unknown;
     if (reach.launches) group.flags |= detail::launches_children;
     if (kernel.launched_on_device) group.flags |= detail::launched_on_device;

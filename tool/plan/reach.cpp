@@ -1,23 +1,52 @@
 #include "tool/plan/reach.h"
 
+#include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/STLExtras.h"
 
 namespace culprit::tool {
 namespace {
 
-/// By function: whether it is among `pending`, or may be called by one that is.
-std::vector<bool> called_from(const pass_facts& pass, std::vector<int> pending) {
-  std::vector<bool> marked(pass.functions.size());
-  while (!pending.empty()) {
-    const int function = pending.back();
-    pending.pop_back();
-    if (marked[function]) continue;
-    marked[function] = true;
-    llvm::append_range(pending, pass.functions[function].callees);
-    llvm::append_range(pending, pass.functions[function].host_callees);
+/// Finds all that may run between the entry of a function and its return.
+///
+/// A call through a pointer may run any function of that type whose address is taken in that same time. So a destructor
+/// that puts a lambda in a std::function and calls it runs the lambda, and one that only stores it does not.
+class call_search {
+public:
+  explicit call_search(const pass_facts& pass) : functions_(pass.functions), found_by_(functions_.size(), nobody) {}
+
+  void add_root(int root) {
+    // All that it may run has been found along with the root that found it.
+    if (found_by_[root] != nobody) return;
+    llvm::SmallDenseSet<int> types_called;
+    llvm::SmallDenseMap<int, std::vector<int>> not_yet_called;
+    for (std::vector<int> pending{root}; !pending.empty();) {
+      const int node = pending.back();
+      pending.pop_back();
+      if (std::exchange(found_by_[node], root) == root) continue;
+      const function_fact& function = functions_[node];
+      llvm::append_range(pending, function.callees);
+      llvm::append_range(pending, function.host_callees);
+      for (const int type : function.types_called)
+        if (types_called.insert(type).second) llvm::append_range(pending, not_yet_called.lookup(type));
+      for (const taken_address& address : function.addresses_taken)
+        (types_called.contains(address.type) ? pending : not_yet_called[address.type]).push_back(address.function);
+    }
   }
-  return marked;
-}
+
+  /// By function: whether it is one of the roots, or may run under one.
+  std::vector<bool> found() const {
+    std::vector<bool> all;
+    for (const int root : found_by_) all.push_back(root != nobody);
+    return all;
+  }
+
+private:
+  static constexpr int nobody = -1;
+  const std::vector<function_fact>& functions_;
+  /// By function: the last root that it was found from.
+  std::vector<int> found_by_;
+};
 
 } // namespace
 
@@ -60,16 +89,17 @@ std::vector<kernel_reach> reach_of_kernels(const pass_facts& pass) {
 }
 
 std::vector<bool> functions_that_cannot_throw(const pass_facts& pass) {
-  std::vector<int> roots;
+  call_search search(pass);
   for (size_t function = 0; function < pass.functions.size(); ++function)
-    if (pass.functions[function].forbids_throw) roots.push_back(static_cast<int>(function));
-  return called_from(pass, std::move(roots));
+    if (pass.functions[function].forbids_throw) search.add_root(static_cast<int>(function));
+  return search.found();
 }
 
 std::vector<bool> functions_in_loops(const pass_facts& pass) {
-  std::vector<int> roots;
-  for (const function_fact& function : pass.functions) llvm::append_range(roots, function.looped_callees);
-  return called_from(pass, std::move(roots));
+  call_search search(pass);
+  for (const function_fact& function : pass.functions)
+    for (const int callee : function.looped_callees) search.add_root(callee);
+  return search.found();
 }
 
 } // namespace culprit::tool

@@ -224,6 +224,11 @@ inline void merge_comparison(site_fact& site, std::optional<comparison> other) {
   }
 }
 
+/// A function whose address is taken, and the type through which it can then be called. Both are nodes of the call graph.
+struct taken_address {
+  int type = -1, function = -1;
+};
+
 /// A node of the call graph.
 struct function_fact {
   std::vector<int> callees;
@@ -231,7 +236,11 @@ struct function_fact {
   std::vector<int> looped_callees;
   /// Functions that it may call on the host in ways that do not run on the device.
   std::vector<int> host_callees;
-  /// It is noexcept, extern "C" or a destructor; or it stands for an OpenMP region.
+  /// Taking an address calls nothing. The function runs only if some code calls through a pointer of its type.
+  std::vector<taken_address> addresses_taken;
+  /// The types of the pointers that it calls through, or that it hands to code which the unit does not show.
+  std::vector<int> types_called;
+  /// It is noexcept, extern "C" or a destructor; or it stands for an OpenMP region, or for C code that calls back.
   bool forbids_throw = false;
   bool on_device = false;
   /// It may be called through a pointer or a virtual call.
@@ -258,6 +267,8 @@ struct kernel_fact {
   /// The same for the start of its return type, where a limit on its registers would go. Absent if it has launch bounds.
   std::optional<anchor> return_type;
   bool launched_on_device = false;
+  /// It is declared with `__block_size__`.
+  bool has_own_block_size = false;
   std::uint64_t pointer_parameters = 0;
 };
 

@@ -1,12 +1,10 @@
-// Goes through the unit's functions: builds the call graph, and hands each statement to the finders.
-#include "tool/scan/context.h"
+// Goes through the unit's functions: hands each statement to the call graph and to the finders of sites.
+#include "tool/scan/call_graph.h"
 
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"
 #include "clang/AST/DeclFriend.h"
 #include "clang/AST/DeclTemplate.h"
-
-#include <deque>
 
 namespace culprit::tool {
 
@@ -23,24 +21,22 @@ bool forbids_throw(const FunctionDecl& function) {
 
 bool is_kernel(const FunctionDecl& function) { return function.hasAttr<CUDAGlobalAttr>(); }
 
-bool is_virtual_call(const Stmt& statement, const FunctionDecl& callee) {
-  const auto* method = dyn_cast<CXXMethodDecl>(&callee);
-  if (!method || !method->isVirtual() || !isa<CallExpr, CXXDeleteExpr>(statement)) return false;
-  const auto* call = dyn_cast<CXXMemberCallExpr>(&statement);
-  const auto* member = call ? dyn_cast<MemberExpr>(call->getCallee()->IgnoreParens()) : nullptr;
-  return !member || (!member->hasQualifier() && !method->getDevirtualizedMethod(member->getBase(), false));
+/// The parse defines `__block_size__` as this annotation.
+bool has_own_block_size(const FunctionDecl& kernel) {
+  return llvm::any_of(kernel.getMostRecentDecl()->specific_attrs<AnnotateAttr>(),
+                      [](const AnnotateAttr* mark) { return mark->getAnnotation() == "culprit_block_size"; });
 }
 
 class function_scanner {
 public:
-  explicit function_scanner(scan_context& context) : context_(context), facts_(context.facts) {}
+  explicit function_scanner(scan_context& context) : context_(context), facts_(context.facts), graph_(context) {}
 
   void add(const Decl& declaration) {
     if (const auto* function = dyn_cast<FunctionDecl>(&declaration)) {
       context_.accounted.insert(function->getLocation());
       // A library's function matters if it is called, or if it is an instantiation that might call the user's code.
       if (function->doesThisDeclarationHaveABody() && (is_users(*function) || function->isTemplateInstantiation()))
-        node_of(*function);
+        graph_.node_of(*function);
       return;
     }
     if (!is_users(declaration)) return;
@@ -57,37 +53,24 @@ public:
 
   void run() {
     if (context_.request.options.bounds)
-      for (size_t i = 0; i < pending_.size(); ++i) note_addresses_taken(*pending_[i]);
-    while (!initializers_.empty() || !pending_.empty()) {
-      if (pending_.empty()) {
+      for (size_t i = 0; i < graph_.unscanned.size(); ++i) note_addresses_taken(*graph_.unscanned[i]);
+    while (!initializers_.empty() || !graph_.unscanned.empty()) {
+      if (graph_.unscanned.empty()) {
         const Stmt* initializer = initializers_.pop_back_val();
-        scan_code(initializer, nullptr, new_node());
+        scan_code(initializer, nullptr, graph_.new_node());
       } else {
-        const FunctionDecl* function = pending_.front();
-        pending_.pop_front();
+        const FunctionDecl* function = graph_.unscanned.front();
+        graph_.unscanned.pop_front();
         scan_function(*function);
       }
     }
     for (const auto& [function, index] : kernels_)
-      facts_.kernels[index].launched_on_device = children_.contains(function);
+      facts_.kernels[index].launched_on_device = graph_.child_kernels.contains(function);
     cross_check(context_, bodies_);
   }
 
 private:
   bool is_users(const Decl& declaration) const { return context_.log.file_of(declaration.getLocation()) >= 0; }
-
-  int new_node() {
-    facts_.functions.emplace_back();
-    return static_cast<int>(facts_.functions.size() - 1);
-  }
-
-  int node_of(const FunctionDecl& function) {
-    const auto [entry, is_new] = nodes_.try_emplace(function.getCanonicalDecl(), 0);
-    if (!is_new) return entry->second;
-    entry->second = new_node();
-    pending_.push_back(function.getDefinition() ? function.getDefinition() : &function);
-    return entry->second;
-  }
 
   void note_addresses_taken(const FunctionDecl& function) {
     walk(function.getBody(), [&](const Stmt& statement, statement_path) {
@@ -109,7 +92,7 @@ private:
   }
 
   void scan_function(const FunctionDecl& function) {
-    const int node = node_of(function);
+    const int node = graph_.node_of(function);
     const execution_sides sides = sides_of(&function);
     function_fact& fact = facts_.functions[node];
     fact.forbids_throw = sides.host && forbids_throw(function);
@@ -120,26 +103,11 @@ private:
       fact.calls_unseen = true;
       fact.hazard = "it calls " + display_name(&function) + ", which is defined in another unit";
     }
-    if (const auto* method = dyn_cast<CXXMethodDecl>(&function)) link_method(*method, node);
+    if (const auto* method = dyn_cast<CXXMethodDecl>(&function)) graph_.link_method(*method, node);
     if (is_kernel(function) && function.hasBody()) add_kernel(function, node);
     // It has a path for every kind of barrier. A barrier that is really used shows where it is waited for.
     if (name_of(&function) == "memcpy_async" && context_.log.is_standard(function.getLocation())) return;
     for (const Stmt* code : code_of(function)) scan_code(code, &function, node);
-  }
-
-  void link_method(const CXXMethodDecl& method, int node) {
-    if (method.isVirtual()) facts_.functions[node].called_indirectly = true;
-    for (const CXXMethodDecl* overridden : method.overridden_methods()) {
-      const int base = node_of(*overridden);
-      facts_.functions[base].host_callees.push_back(node);
-    }
-    if (!isa<CXXDestructorDecl>(method) || method.isDependentContext()) return;
-    const auto destroy = [&](QualType type) {
-      const CXXRecordDecl* part = type->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
-      if (part && part->hasDefinition() && part->getDestructor()) add_call(node, *part->getDestructor());
-    };
-    for (const FieldDecl* field : method.getParent()->fields()) destroy(field->getType());
-    for (const CXXBaseSpecifier& base : method.getParent()->bases()) destroy(base.getType());
   }
 
   std::optional<anchor> editable_token(SourceLocation token) {
@@ -155,6 +123,7 @@ private:
     kernel.unqualified_name = name_of(&function);
     kernel.is_users = is_users(function);
     kernel.is_pattern = function.isDependentContext();
+    kernel.has_own_block_size = has_own_block_size(function);
     if (const auto* body = dyn_cast<CompoundStmt>(function.getBody()); body && kernel.is_users) {
       kernel.brace = editable_token(body->getLBracLoc());
       if (!context_.request.register_limits.empty() && !function.hasAttr<CUDALaunchBoundsAttr>())
@@ -165,11 +134,6 @@ private:
         kernel.pointer_parameters |= std::uint64_t{1} << i;
     kernels_.emplace_back(function.getCanonicalDecl(), facts_.kernels.size());
     facts_.kernels.push_back(std::move(kernel));
-  }
-
-  void add_call(int caller, const FunctionDecl& callee) {
-    const int node = node_of(callee);
-    facts_.functions[caller].callees.push_back(node);
   }
 
   void scan_code(const Stmt* code, const FunctionDecl* function, int node) {
@@ -183,12 +147,13 @@ private:
     walk(code, [&](const Stmt& statement, statement_path path) {
       if (region >= 0 && path.size() <= region_depth) region = -1;
       if (region < 0 && !on_device && context_.log.parallel_statements.contains(statement.getBeginLoc())) {
-        region = new_node();
+        region = graph_.new_node();
         region_depth = path.size();
         facts_.functions[region].forbids_throw = true;
       }
       const visit at{statement, path, function, sides, region < 0 ? node : region};
-      link(at);
+      graph_.link(at);
+      add_local_declarations(statement);
       if (on_device && is_device_pass && function) note_hazard(at, may_have_sites);
       if (on_device && is_device_pass && may_have_sites && context_.request.language != dialect::opencl) {
         find_device_site(context_, at);
@@ -214,92 +179,19 @@ private:
       fact.assembly.push_back({where(), assembly});
   }
 
-  /// Adds the edges of one statement.
-  void link(const visit& at) {
-    const Stmt& statement = at.statement;
-    if (const auto* launch = dyn_cast<CUDAKernelCallExpr>(&statement)) {
-      if (!at.sides.device) return;
-      facts_.functions[at.node].launches = true;
-      if (const FunctionDecl* child = launch->getDirectCallee()) children_.insert(child->getCanonicalDecl());
-      return;
-    }
-    const auto callees = callees_of(statement);
-    for (const FunctionDecl* callee : callees) {
-      add_call(at.node, *callee);
-      if (function_fact& caller = facts_.functions[at.node]; caller.on_device && is_in_loop(at.path, context_.ast))
-        caller.looped_callees.push_back(caller.callees.back());
-      // A lambda's conversion to a function pointer.
-      if (const auto* conversion = dyn_cast<CXXConversionDecl>(callee);
-          conversion && conversion->getParent()->isLambda()) {
-        const FunctionDecl& body = *conversion->getParent()->getLambdaCallOperator();
-        add_pointer_target(body, node_of(body));
-      }
-      if (is_virtual_call(statement, *callee)) facts_.functions[at.node].calls_indirectly = true;
-    }
-    if (const auto* call = dyn_cast<CallExpr>(&statement); call && callees.empty() && !call->isInstantiationDependent())
-      link_indirect_call(at, *call);
-    if (const auto* lambda = dyn_cast<LambdaExpr>(&statement)) {
-      const int body = node_of(*lambda->getCallOperator());
-      facts_.functions[at.node].host_callees.push_back(body);
-      facts_.functions[body].called_indirectly |= lambda->capture_size() == 0;
-    } else if (const auto* declarations = dyn_cast<DeclStmt>(&statement)) {
+  /// A local class's functions are scanned whether or not anything calls them.
+  void add_local_declarations(const Stmt& statement) {
+    if (const auto* declarations = dyn_cast<DeclStmt>(&statement))
       for (const Decl* declaration : declarations->decls())
         if (isa<RecordDecl, FunctionDecl>(declaration)) add(*declaration);
-    } else if (const auto* named = dyn_cast<DeclRefExpr>(&statement)) {
-      link_reference(at, *named);
-    }
-  }
-
-  /// One node for each function type stands between the calls through such a pointer and the functions that it may point to.
-  int node_of_pointers_to(QualType type) {
-    const auto* prototype = type->getAs<FunctionProtoType>();
-    if (prototype) type = context_.ast.getFunctionType(prototype->getReturnType(), prototype->getParamTypes(), {});
-    const auto [entry, is_new] =
-        pointer_nodes_.try_emplace(prototype ? type.getCanonicalType().getTypePtr() : nullptr, 0);
-    if (is_new) entry->second = new_node();
-    return entry->second;
-  }
-
-  void link_indirect_call(const visit& at, const CallExpr& call) {
-    if (isa<CXXPseudoDestructorExpr>(call.getCallee()->IgnoreParens())) return;
-    facts_.functions[at.node].calls_indirectly = true;
-    // This is for deleters. `void()` is too common a type to say anything, and a noexcept pointer's targets are known already.
-    const QualType type = call.getCallee()->getType()->getPointeeType();
-    const auto* prototype = type.isNull() ? nullptr : type->getAs<FunctionProtoType>();
-    if (!prototype || prototype->getNumParams() == 0 || prototype->getExceptionSpecType() == EST_BasicNoexcept) return;
-    const int targets = node_of_pointers_to(type);
-    facts_.functions[at.node].host_callees.push_back(targets);
-  }
-
-  void add_pointer_target(const FunctionDecl& function, int node) {
-    const int targets = node_of_pointers_to(function.getType());
-    facts_.functions[targets].host_callees.push_back(node);
-  }
-
-  /// A function that is named but not called may be called later, by anyone.
-  void link_reference(const visit& at, const DeclRefExpr& named) {
-    const auto* function = dyn_cast<FunctionDecl>(named.getDecl());
-    if (!function || is_kernel(*function)) return;
-    const auto outer = llvm::find_if_not(llvm::reverse(at.path), llvm::IsaPred<ParenExpr, ImplicitCastExpr>);
-    const auto* call = outer == at.path.rend() ? nullptr : dyn_cast<CallExpr>(*outer);
-    if (call && call->getCallee()->IgnoreParenImpCasts() == &named) return;
-    context_.accounted.insert(named.getLocation());
-    const int node = node_of(*function);
-    facts_.functions[node].called_indirectly = true;
-    if (is_users(*function)) add_pointer_target(*function, node);
-    // std::function's constructor is noexcept, and only stores such a pointer.
-    if (at.function && is_users(*at.function)) facts_.functions[at.node].host_callees.push_back(node);
   }
 
   scan_context& context_;
   pass_facts& facts_;
-  llvm::DenseMap<const FunctionDecl*, int> nodes_;
-  llvm::DenseMap<const Type*, int> pointer_nodes_;
-  std::deque<const FunctionDecl*> pending_;
+  call_graph graph_;
   SmallVector<const Stmt*> initializers_;
   std::vector<const FunctionDecl*> bodies_;
   std::vector<std::pair<const FunctionDecl*, size_t>> kernels_;
-  llvm::DenseSet<const FunctionDecl*> children_;
 };
 
 } // namespace

@@ -91,6 +91,12 @@ enum { __NV_THREAD_SCOPE_THREAD, __NV_THREAD_SCOPE_BLOCK, __NV_THREAD_SCOPE_CLUS
 #ifndef __cluster_dims__
 #define __cluster_dims__(...)
 #endif
+#ifdef __block_size__
+#undef __block_size__
+#define __block_size__(...) __attribute__((annotate("culprit_block_size")))
+#endif
+// nvcc lets a launch give its grid alone, as that of a kernel with __block_size__ does.
+extern "C" unsigned __cudaPushCallConfiguration(dim3, dim3 = 1, size_t, void*);
 #undef __managed__
 #define __managed__ __attribute__((device))
 #undef __maxnreg__
