@@ -1,7 +1,11 @@
+# Each folder includes only those that come before it here.
+add_subdirectory(support)
+add_subdirectory(command_line)
 include(compiler.cmake)
-add_subdirectory(driver)
-add_subdirectory(explain)
+add_subdirectory(ptx)
 add_subdirectory(sim)
+add_subdirectory(explain)
+add_subdirectory(driver)
 
 add_executable(culprit main.cpp)
 culprit_set_defaults(culprit)

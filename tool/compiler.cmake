@@ -1,6 +1,5 @@
-# The compiler proper: scan, plan and emit, behind instrument.h.
+# The compiler proper: scan, plan and emit, which driver/instrument.cpp runs in that order.
 add_library(culprit_compiler STATIC
-  instrument.cpp
   scan/arguments.cpp
   scan/bounds_sites.cpp
   scan/call_graph.cpp

@@ -1,10 +1,10 @@
 #include "tool/driver/commands.h"
-#include "tool/driver/diagnostics.h"
-#include "tool/driver/files.h"
 #include "tool/driver/installation.h"
-#include "tool/driver/process.h"
 #include "tool/driver/unit.h"
 #include "tool/explain/explain.h"
+#include "tool/support/diagnostics.h"
+#include "tool/support/files.h"
+#include "tool/support/process.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringSwitch.h"

@@ -1,6 +1,6 @@
 #include "tool/driver/cache.h"
-#include "tool/driver/files.h"
 #include "tool/driver/serialize.h"
+#include "tool/support/files.h"
 
 #include "llvm/Support/FileSystem.h"
 

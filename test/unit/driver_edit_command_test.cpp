@@ -1,6 +1,6 @@
+#include "tool/command_line/nvcc_command.h"
 #include "tool/driver/edit_command.h"
-#include "tool/driver/nvcc_command.h"
-#include "tool/driver/shell.h"
+#include "tool/support/shell.h"
 
 #include <gmock/gmock.h>
 

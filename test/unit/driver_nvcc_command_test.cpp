@@ -1,7 +1,7 @@
-#include "tool/driver/files.h"
-#include "tool/driver/nvcc_command.h"
-#include "tool/driver/outputs.h"
+#include "tool/command_line/nvcc_command.h"
+#include "tool/command_line/outputs.h"
 #include "tool/driver/request.h"
+#include "tool/support/files.h"
 
 #include <gmock/gmock.h>
 

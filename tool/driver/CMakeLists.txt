@@ -2,9 +2,9 @@ list(JOIN CULPRIT_LINKER_OPTIONS "\",\n\"" options)
 file(CONFIGURE OUTPUT linker_options.inc CONTENT "\"${options}\"\n")
 
 add_library(culprit_driver STATIC
-  batch.cpp build_commands.cpp cache.cpp compiler_command.cpp depfile.cpp diagnostics.cpp edit_command.cpp files.cpp
-  host_command.cpp installation.cpp launcher.cpp link.cpp nvcc_command.cpp options.cpp outputs.cpp process.cpp
-  registers.cpp request.cpp rewrite_command.cpp serialize.cpp shell.cpp sites_command.cpp toolchain.cpp unit.cpp)
+  batch.cpp build_commands.cpp cache.cpp depfile.cpp edit_command.cpp installation.cpp instrument.cpp launcher.cpp link.cpp
+  registers.cpp request.cpp rewrite_command.cpp serialize.cpp sites_command.cpp toolchain.cpp unit.cpp)
 culprit_set_defaults(culprit_driver)
 set_source_files_properties(link.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(culprit_driver PUBLIC culprit_compiler culprit_tool_sim culprit_clang ${CMAKE_DL_LIBS})
+target_link_libraries(culprit_driver PUBLIC
+  culprit_tool_command_line culprit_compiler culprit_tool_sim culprit_clang ${CMAKE_DL_LIBS})

@@ -1,9 +1,9 @@
 #include "tool/driver/batch.h"
 
-#include "tool/driver/files.h"
-#include "tool/driver/process.h"
 #include "tool/driver/request.h"
 #include "tool/driver/unit.h"
+#include "tool/support/files.h"
+#include "tool/support/process.h"
 
 #include "clang/Tooling/JSONCompilationDatabase.h"
 #include "llvm/ADT/STLExtras.h"

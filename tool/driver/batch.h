@@ -1,8 +1,9 @@
 // What `rewrite` and `sites` share: a list of sources, from the command line or a compile database, instrumented in parallel.
 #pragma once
 
-#include "tool/driver/options.h"
+#include "tool/command_line/options.h"
 #include "tool/driver/toolchain.h"
+#include "tool/support/unit_result.h"
 
 #include "llvm/ADT/STLFunctionalExtras.h"
 

@@ -1,13 +1,13 @@
 // The commands that end in a compiler: the launcher, `sim`, `run`, and `flags` for builds that run it themselves.
 #include "tool/driver/commands.h"
-#include "tool/driver/diagnostics.h"
-#include "tool/driver/files.h"
 #include "tool/driver/installation.h"
 #include "tool/driver/launcher.h"
 #include "tool/driver/link.h"
-#include "tool/driver/process.h"
-#include "tool/driver/shell.h"
 #include "tool/sim/build.h"
+#include "tool/support/diagnostics.h"
+#include "tool/support/files.h"
+#include "tool/support/process.h"
+#include "tool/support/shell.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/Path.h"

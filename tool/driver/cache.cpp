@@ -1,6 +1,6 @@
 #include "tool/driver/cache.h"
 
-#include "tool/driver/files.h"
+#include "tool/support/files.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SmallString.h"

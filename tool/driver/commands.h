@@ -1,7 +1,7 @@
 // The commands. Each takes the words after its name, and returns the exit status or minus a signal.
 #pragma once
 
-#include "tool/driver/options.h"
+#include "tool/command_line/options.h"
 
 namespace culprit::tool {
 

@@ -1,7 +1,9 @@
 // Make's dependency files.
 #pragma once
 
-#include "tool/instrument.h"
+#include "tool/support/unit_result.h"
+
+#include "llvm/ADT/StringRef.h"
 
 namespace culprit::tool {
 

@@ -1,9 +1,9 @@
 #include "tool/driver/edit_command.h"
 
-#include "tool/driver/files.h"
+#include "tool/command_line/nvcc_command.h"
 #include "tool/driver/link.h"
-#include "tool/driver/nvcc_command.h"
 #include "tool/driver/request.h"
+#include "tool/support/files.h"
 
 #include "llvm/ADT/STLExtras.h"
 

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "tool/driver/installation.h"
-#include "tool/driver/process.h"
 #include "tool/driver/toolchain.h"
+#include "tool/support/process.h"
+#include "tool/support/unit_result.h"
 
 namespace culprit::tool {
 

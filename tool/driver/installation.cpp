@@ -1,6 +1,6 @@
 #include "tool/driver/installation.h"
 
-#include "tool/driver/files.h"
+#include "tool/support/files.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"

@@ -1,13 +1,13 @@
 #include "tool/driver/launcher.h"
 
+#include "tool/command_line/outputs.h"
 #include "tool/driver/depfile.h"
-#include "tool/driver/diagnostics.h"
 #include "tool/driver/edit_command.h"
-#include "tool/driver/files.h"
-#include "tool/driver/outputs.h"
 #include "tool/driver/registers.h"
 #include "tool/driver/request.h"
 #include "tool/driver/unit.h"
+#include "tool/support/diagnostics.h"
+#include "tool/support/files.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/FileSystem.h"

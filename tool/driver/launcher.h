@@ -5,8 +5,9 @@
 // failed is held back, so the user's own errors come once, from the original text.
 #pragma once
 
-#include "tool/driver/options.h"
+#include "tool/command_line/options.h"
 #include "tool/driver/toolchain.h"
+#include "tool/support/unit_result.h"
 
 namespace culprit::tool {
 

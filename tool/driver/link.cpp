@@ -1,6 +1,6 @@
 #include "tool/driver/link.h"
 
-#include "tool/driver/nvcc_command.h"
+#include "tool/command_line/nvcc_command.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/Path.h"

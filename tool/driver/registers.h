@@ -1,8 +1,8 @@
 // Keeps --bounds from costing a kernel its largest block. More registers can mean fewer threads, and a refused launch.
 #pragma once
 
-#include "tool/driver/compiler_command.h"
-#include "tool/instrument.h"
+#include "tool/command_line/compiler_command.h"
+#include "tool/support/unit_request.h"
 
 #include <map>
 

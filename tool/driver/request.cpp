@@ -53,15 +53,6 @@ void add_host_words(unit_request& request, const word_list& words) {
 
 } // namespace
 
-word_list host_words(const compiler_command& command) {
-  word_list words;
-  for (const argument& a : command.arguments) {
-    if (a.kind == argument_kind::unknown) llvm::append_range(words, a.words);
-    if (a.kind == argument_kind::option && a.name == "compiler-options") llvm::append_range(words, a.values);
-  }
-  return words;
-}
-
 unit_request describe_parse(const compiler_command& command) {
   constexpr std::pair<llvm::StringRef, llvm::StringRef> spellings[] = {
       {"define-macro", "-D"},         {"undefine-macro", "-U"},    {"include-path", "-I"},

@@ -5,9 +5,6 @@
 
 namespace culprit::tool {
 
-/// The words that the host compiler gets as they are: `-Xcompiler`'s, and options that nvcc does not know.
-word_list host_words(const compiler_command& command);
-
 /// The part of a request that the command line alone decides: macros, search paths and language.
 unit_request describe_parse(const compiler_command& command);
 

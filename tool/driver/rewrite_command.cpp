@@ -1,9 +1,9 @@
 #include "tool/driver/batch.h"
 #include "tool/driver/commands.h"
-#include "tool/driver/diagnostics.h"
-#include "tool/driver/files.h"
-#include "tool/driver/process.h"
 #include "tool/driver/unit.h"
+#include "tool/support/diagnostics.h"
+#include "tool/support/files.h"
+#include "tool/support/process.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringMap.h"

@@ -2,7 +2,10 @@
 // Not JSON, because paths and sources need not be UTF-8.
 #pragma once
 
-#include "tool/instrument.h"
+#include "tool/support/unit_request.h"
+#include "tool/support/unit_result.h"
+
+#include "llvm/ADT/StringRef.h"
 
 #include <optional>
 

@@ -1,7 +1,7 @@
 #include "tool/driver/batch.h"
 #include "tool/driver/commands.h"
-#include "tool/driver/diagnostics.h"
-#include "tool/driver/process.h"
+#include "tool/support/diagnostics.h"
+#include "tool/support/process.h"
 
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"

@@ -1,12 +1,12 @@
 #include "tool/driver/toolchain.h"
 
+#include "tool/command_line/host_command.h"
+#include "tool/command_line/nvcc_command.h"
 #include "tool/driver/cache.h"
-#include "tool/driver/diagnostics.h"
-#include "tool/driver/files.h"
-#include "tool/driver/host_command.h"
-#include "tool/driver/nvcc_command.h"
-#include "tool/driver/process.h"
-#include "tool/driver/shell.h"
+#include "tool/support/diagnostics.h"
+#include "tool/support/files.h"
+#include "tool/support/process.h"
+#include "tool/support/shell.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"

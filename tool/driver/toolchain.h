@@ -1,10 +1,11 @@
 // Which compiler a command runs, and what is behind it.
 #pragma once
 
-#include "tool/driver/compiler_command.h"
-#include "tool/instrument.h"
+#include "tool/command_line/compiler_command.h"
+#include "tool/support/unit_request.h"
 
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/Support/Error.h"
 
 namespace culprit::tool {
 

@@ -1,11 +1,12 @@
 #include "tool/driver/unit.h"
 
 #include "tool/driver/cache.h"
-#include "tool/driver/diagnostics.h"
-#include "tool/driver/files.h"
 #include "tool/driver/installation.h"
-#include "tool/driver/process.h"
+#include "tool/driver/instrument.h"
 #include "tool/driver/serialize.h"
+#include "tool/support/diagnostics.h"
+#include "tool/support/files.h"
+#include "tool/support/process.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/FileSystem.h"

@@ -4,7 +4,10 @@
 // given back before the compiler starts.
 #pragma once
 
-#include "tool/instrument.h"
+#include "tool/support/unit_request.h"
+#include "tool/support/unit_result.h"
+
+#include "llvm/Support/Error.h"
 
 namespace culprit::tool {
 

@@ -35,8 +35,8 @@ std::string take_apart(const comparison& compared, std::string condition) {
 
 std::string assert_body(const planned_site& site, const std::string& condition) {
   if (!site.fact.compared)
-    return (site.goes_first ? "CULPRIT_CHECK_AND_PAUSE_WARP(" : "CULPRIT_CHECK(") + site_and_shape(site) + ", " + condition +
-           ")";
+    return (site.goes_first ? "CULPRIT_CHECK_AND_PAUSE_WARP(" : "CULPRIT_CHECK(") + site_and_shape(site) + ", " +
+           condition + ")";
   return "static_cast<void>(" + detail_scope + "verify(" + site_and_shape(site) + ", " +
          take_apart(*site.fact.compared, condition) + "))";
 }

@@ -1,7 +1,7 @@
 // Clang's command line for a pass.
 #pragma once
 
-#include "tool/instrument.h"
+#include "tool/support/unit_request.h"
 
 namespace culprit::tool {
 

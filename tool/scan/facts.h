@@ -6,7 +6,10 @@
 // the compiler, whose other copies may have to be kept as they were.
 #pragma once
 
-#include "tool/instrument.h"
+#include "tool/support/unit_request.h"
+#include "tool/support/unit_result.h"
+
+#include "llvm/Support/Error.h"
 
 #include <array>
 #include <map>

@@ -1,9 +1,9 @@
 #include "tool/sim/build.h"
 
-#include "tool/driver/files.h"
-#include "tool/driver/nvcc_command.h"
+#include "tool/command_line/nvcc_command.h"
 #include "tool/sim/device_code.h"
 #include "tool/sim/refusals.h"
+#include "tool/support/files.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/FileSystem.h"

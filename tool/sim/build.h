@@ -4,7 +4,8 @@
 // merged into the source's object file, so objects and archives link as usual, against the simulator's own cudart.
 #pragma once
 
-#include "tool/instrument.h"
+#include "tool/support/unit_request.h"
+#include "tool/support/unit_result.h"
 
 #include "llvm/Support/Error.h"
 

@@ -1,11 +1,11 @@
 #include "tool/sim/device_code.h"
 
 #include "runtime/sim/abi.h"
-#include "tool/driver/diagnostics.h"
-#include "tool/driver/files.h"
-#include "tool/driver/process.h"
 #include "tool/sim/object_file.h"
 #include "tool/sim/refusals.h"
+#include "tool/support/diagnostics.h"
+#include "tool/support/files.h"
+#include "tool/support/process.h"
 
 #include "llvm/ADT/STLExtras.h"
 

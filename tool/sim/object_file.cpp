@@ -1,7 +1,7 @@
 #include "tool/sim/object_file.h"
 
 #include "runtime/sim/abi.h"
-#include "tool/driver/files.h"
+#include "tool/support/files.h"
 
 #include "llvm/Object/Archive.h"
 #include "llvm/Object/ObjectFile.h"

@@ -1,7 +1,7 @@
 #include "tool/sim/refusals.h"
 
-#include "tool/driver/files.h"
 #include "tool/sim/object_file.h"
+#include "tool/support/files.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"

@@ -1,7 +1,7 @@
 // Finds, outside the PTX, what the simulator does not do, and reports it.
 #pragma once
 
-#include "tool/driver/compiler_command.h"
+#include "tool/command_line/compiler_command.h"
 #include "tool/sim/build.h"
 #include "tool/sim/translate.h"
 

@@ -1,8 +1,8 @@
 // PTX to C++, written against runtime/sim/instructions.h.
 #pragma once
 
-#include "tool/instrument.h"
-#include "tool/sim/ptx.h"
+#include "tool/ptx/module.h"
+#include "tool/support/unit_result.h"
 
 #include <cstdint>
 #include <string>

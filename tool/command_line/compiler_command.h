@@ -1,6 +1,8 @@
 // A compiler's command line as plain data. nvcc_command.h and host_command.h make one.
 #pragma once
 
+#include "tool/support/shell.h"
+
 #include "llvm/ADT/StringRef.h"
 
 #include <cstdint>
@@ -9,8 +11,6 @@
 #include <vector>
 
 namespace culprit::tool {
-
-using word_list = std::vector<std::string>;
 
 /// The last thing that a command does.
 enum class phase : std::uint8_t {
@@ -72,6 +72,9 @@ struct compiler_command {
   /// Whether any of it is kept for link-time optimisation: `-dlto`, or a target such as lto_90.
   bool optimizes_at_link() const;
 };
+
+/// The words that the host compiler gets as they are: `-Xcompiler`'s, and options that nvcc does not know.
+word_list host_words(const compiler_command& command);
 
 /// What an input is, given the value of `-x`, which may be empty.
 argument_kind kind_of_input(llvm::StringRef path, llvm::StringRef language);

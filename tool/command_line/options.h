@@ -1,10 +1,11 @@
 // culprit's own OPTIONS.
 #pragma once
 
-#include "tool/driver/compiler_command.h"
-#include "tool/instrument.h"
+#include "tool/support/shell.h"
+#include "tool/support/unit_request.h"
 
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/Support/Error.h"
 
 namespace culprit::tool {
 

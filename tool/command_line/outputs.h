@@ -1,7 +1,7 @@
 // The files that a compiler's command writes.
 #pragma once
 
-#include "tool/driver/compiler_command.h"
+#include "tool/command_line/compiler_command.h"
 
 namespace culprit::tool {
 

@@ -1,8 +1,8 @@
 // Not llvm::cl, because these options share a command line with a compiler's.
-#include "tool/driver/options.h"
+#include "tool/command_line/options.h"
 
 #include "common/options.h"
-#include "tool/driver/files.h"
+#include "tool/support/files.h"
 
 #include "llvm/Support/GlobPattern.h"
 

@@ -1,6 +1,4 @@
-#include "tool/driver/outputs.h"
-
-#include "tool/driver/request.h"
+#include "tool/command_line/outputs.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SmallString.h"

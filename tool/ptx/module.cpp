@@ -1,6 +1,6 @@
-#include "tool/sim/ptx.h"
+#include "tool/ptx/module.h"
 
-#include "tool/sim/ptx_tokens.h"
+#include "tool/ptx/tokens.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -10,7 +10,7 @@
 #include <bit>
 #include <tuple>
 
-namespace culprit::tool::sim::ptx {
+namespace culprit::tool::ptx {
 
 std::optional<type> type_named(llvm::StringRef name) {
   if (name == "pred") return type{family::predicate, 1};
@@ -379,4 +379,4 @@ private:
 
 llvm::Expected<module> parse(llvm::StringRef text) { return parser(text).run(); }
 
-} // namespace culprit::tool::sim::ptx
+} // namespace culprit::tool::ptx

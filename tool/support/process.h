@@ -1,9 +1,11 @@
 // Child processes and signals.
 #pragma once
 
-#include "tool/driver/compiler_command.h"
+#include "tool/support/shell.h"
 
 #include "llvm/Support/Error.h"
+
+#include <optional>
 
 namespace culprit::tool {
 

@@ -1,4 +1,4 @@
-#include "tool/driver/compiler_command.h"
+#include "tool/command_line/compiler_command.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -36,6 +36,15 @@ bool compiler_command::optimizes_at_link() const {
     for (const llvm::StringRef target : values(option))
       if (target.contains("lto_")) return true;
   return has("dlink-time-opt") || has("lto");
+}
+
+word_list host_words(const compiler_command& command) {
+  word_list words;
+  for (const argument& a : command.arguments) {
+    if (a.kind == argument_kind::unknown) llvm::append_range(words, a.words);
+    if (a.kind == argument_kind::option && a.name == "compiler-options") llvm::append_range(words, a.values);
+  }
+  return words;
 }
 
 argument_kind kind_of_input(llvm::StringRef path, llvm::StringRef language) {

@@ -1,4 +1,4 @@
-#include "tool/driver/diagnostics.h"
+#include "tool/support/diagnostics.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"

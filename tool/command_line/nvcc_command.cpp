@@ -1,8 +1,8 @@
 // The quoting rules here are those that `nvcc --dryrun` shows; NVIDIA documents few of them.
-#include "tool/driver/nvcc_command.h"
+#include "tool/command_line/nvcc_command.h"
 
-#include "tool/driver/files.h"
-#include "tool/driver/shell.h"
+#include "tool/support/files.h"
+#include "tool/support/shell.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"

@@ -1,4 +1,4 @@
-#include "tool/driver/files.h"
+#include "tool/support/files.h"
 
 #include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/StringExtras.h"

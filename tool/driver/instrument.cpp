@@ -1,4 +1,4 @@
-#include "tool/instrument.h"
+#include "tool/driver/instrument.h"
 
 #include "tool/emit/emit.h"
 #include "tool/scan/scan.h"

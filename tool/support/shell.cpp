@@ -1,4 +1,4 @@
-#include "tool/driver/shell.h"
+#include "tool/support/shell.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CommandLine.h"

@@ -1,11 +1,15 @@
 // Words, as a POSIX shell reads them.
 #pragma once
 
-#include "tool/driver/compiler_command.h"
-
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringRef.h"
+
+#include <string>
+#include <vector>
 
 namespace culprit::tool {
+
+using word_list = std::vector<std::string>;
 
 /// Applies quotes and backslashes, and expands nothing.
 word_list split_shell_words(llvm::StringRef text);

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-namespace culprit::tool::sim::ptx {
+namespace culprit::tool::ptx {
 
 enum class family : std::uint8_t { none, predicate, bits, unsigned_integer, signed_integer, real, half, half_pair };
 
@@ -126,4 +126,4 @@ struct module {
 /// Fails, naming the line, on a declaration that it cannot read.
 llvm::Expected<module> parse(llvm::StringRef text);
 
-} // namespace culprit::tool::sim::ptx
+} // namespace culprit::tool::ptx

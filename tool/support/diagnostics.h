@@ -1,9 +1,10 @@
 // What the tool says on standard error.
 #pragma once
 
-#include "tool/instrument.h"
+#include "tool/support/unit_result.h"
 
 #include "llvm/ADT/Twine.h"
+#include "llvm/Support/Error.h"
 
 namespace culprit::tool {
 

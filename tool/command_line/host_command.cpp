@@ -1,6 +1,6 @@
-#include "tool/driver/host_command.h"
+#include "tool/command_line/host_command.h"
 
-#include "tool/driver/files.h"
+#include "tool/support/files.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"

@@ -1,10 +1,10 @@
-#include "tool/sim/ptx_tokens.h"
+#include "tool/ptx/tokens.h"
 
 #include "llvm/ADT/StringExtras.h"
 
 #include <utility>
 
-namespace culprit::tool::sim::ptx {
+namespace culprit::tool::ptx {
 namespace {
 
 bool is_word_character(char c) { return llvm::isAlnum(c) || c == '_' || c == '$' || c == '%'; }
@@ -56,4 +56,4 @@ void token_stream::skip_past(llvm::StringRef text) {
   while (!at(token_kind::end) && !take(text)) next();
 }
 
-} // namespace culprit::tool::sim::ptx
+} // namespace culprit::tool::ptx

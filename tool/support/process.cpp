@@ -1,9 +1,9 @@
 // Not llvm::sys::ExecuteAndWait, which neither tells the signal that ended a child nor passes one on.
-#include "tool/driver/process.h"
+#include "tool/support/process.h"
 
-#include "tool/driver/diagnostics.h"
-#include "tool/driver/files.h"
-#include "tool/driver/shell.h"
+#include "tool/support/diagnostics.h"
+#include "tool/support/files.h"
+#include "tool/support/shell.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/Errno.h"

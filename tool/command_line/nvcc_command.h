@@ -1,7 +1,7 @@
 // nvcc's command line.
 #pragma once
 
-#include "tool/driver/compiler_command.h"
+#include "tool/command_line/compiler_command.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"

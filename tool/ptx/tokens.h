@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-namespace culprit::tool::sim::ptx {
+namespace culprit::tool::ptx {
 
 /// `ld.global.u32` is a word and two directives.
 enum class token_kind : std::uint8_t { word, directive, number, string, punctuation, end };
@@ -41,4 +41,4 @@ private:
   unsigned line_ = 1;
 };
 
-} // namespace culprit::tool::sim::ptx
+} // namespace culprit::tool::ptx

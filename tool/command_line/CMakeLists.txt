@@ -1,0 +1,4 @@
+add_library(culprit_tool_command_line STATIC
+  compiler_command.cpp host_command.cpp nvcc_command.cpp options.cpp outputs.cpp)
+culprit_set_defaults(culprit_tool_command_line)
+target_link_libraries(culprit_tool_command_line PUBLIC culprit_tool_support)

@@ -1,0 +1,77 @@
+// All that decides how a unit is rewritten. A *unit* is one source file with everything that it includes.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace culprit::tool {
+
+/// The OPTIONS of the command line that change the rewritten text.
+struct rewrite_options {
+  bool bounds = false;
+  bool keep_asserts = false;
+  /// Globs of files that are left as they are, without a warning.
+  std::vector<std::string> excludes;
+  /// Run-time options to compile in.
+  std::string defaults;
+};
+
+struct toolkit {
+  /// Holds bin/nvcc and nvvm/.
+  std::string root;
+  /// Holds cuda_runtime.h.
+  std::string include_dir;
+  int major = 0, minor = 0, build = 0;
+};
+
+/// The compiler that will build the result. The parse imitates it.
+enum class dialect : std::uint8_t { nvcc, clang, opencl };
+
+/// For the kernels of one unqualified name, unless they have launch bounds.
+struct register_limit {
+  std::string kernel;
+  unsigned registers = 0;
+};
+
+struct unit_request {
+  /// As spelled on the command line, because `__FILE__` repeats the spelling.
+  std::string source;
+  /// Absolute. What relative paths are relative to.
+  std::string directory;
+  dialect language = dialect::nvcc;
+  /// `-Idir`, `-isystem dir`, `-iquote dir`, `-Dname=value`, `-Uname` and `-include file`, in order and as Clang takes
+  /// them; also whatever else defines macros: `-O2`, `-fopenmp`, `-fno-exceptions`, `-fno-rtti`, `-march=...`.
+  std::vector<std::string> parse_args;
+  /// Such as "c++17" or "CL2.0". Empty for the compiler's default.
+  std::string standard;
+  /// The virtual architectures, such as 90. Empty for the compiler's default.
+  std::vector<int> architectures;
+  /// What targets such as sm_90a define, each as `__CUDA_ARCH__` and then the option: "900-D__CUDA_ARCH_FEAT_SM90_ALL".
+  std::vector<std::string> feature_macros;
+  bool relocatable = false;
+  bool link_time_optimized = false;
+  bool extended_lambda = false;
+  bool relaxed_constexpr = false;
+  bool device_debug = false;
+  bool per_thread_stream = false;
+  toolkit cuda;
+  /// The host compiler's `__GNUC__` and `__GNUC_MINOR__`, or 0 where it is not GCC.
+  int gcc_major = 0, gcc_minor = 0;
+  /// The folder of the host compiler's libgcc.a, which leads to its C++ headers. Empty to let Clang choose.
+  std::string gcc_install_dir;
+
+  rewrite_options options;
+  /// False drops operand values from asserts: the driver's second try when the instrumented compile fails.
+  bool capture_operands = true;
+  std::vector<register_limit> register_limits;
+
+  /// Holds Clang's own headers, under include/.
+  std::string resource_dir;
+  /// Holds culprit/culprit.h.
+  std::string include_dir;
+  /// Where precompiled headers may be kept. Empty for nowhere.
+  std::string cache_dir;
+};
+
+} // namespace culprit::tool

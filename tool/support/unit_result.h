@@ -1,0 +1,76 @@
+// What comes of rewriting a unit, which is one source file with everything that it includes: the new files, and a list of what
+// was found. A *site* is a place in the source that culprit checks, such as an assert or a launch.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace culprit::tool {
+
+struct position {
+  /// As `__FILE__` and `__LINE__` give them.
+  std::string file;
+  unsigned line = 0, column = 0;
+};
+
+enum class site_status : std::uint8_t { instrumented, compiled_out, left_alone };
+
+struct listed_site {
+  position where;
+  /// "assert", "trap", "throw", "device_launch", "bounds", "launch", "call" or "enqueue".
+  std::string kind;
+  std::string function;
+  /// An assert's condition, a launch's kernel, a call's function.
+  std::string text;
+  site_status status = site_status::instrumented;
+  /// For a site left alone: why. Each such site is a warning.
+  std::string reason;
+  /// For a site left alone: its line of source, to show under the warning.
+  std::string source_line;
+};
+
+struct listed_kernel {
+  position where;
+  std::string name;
+  bool survives = true;
+  /// Otherwise: why a thread may not leave it.
+  std::string reason;
+};
+
+/// Inline assembly that a kernel can reach, outside the toolkit's headers, other than `trap;`.
+struct listed_assembly {
+  position where;
+  std::string text;
+};
+
+/// An `#include` in the user's files of a header that is not the user's.
+struct listed_include {
+  position where;
+  /// As spelled, without the brackets or quotes.
+  std::string header;
+};
+
+struct output_file {
+  /// Relative to the unit's own folder.
+  std::string path;
+  std::string contents;
+  /// The absolute path of the file that this is a copy of. Empty for a generated file.
+  std::string original;
+  /// That file as the compiler would have named it.
+  std::string spelling;
+};
+
+struct unit_result {
+  /// The first is the one to compile, with `-I include_dir` added. It has the source's own base name. Empty when the
+  /// source is already rewritten or excluded, and is to be compiled as it is.
+  std::vector<output_file> files;
+  std::vector<listed_site> sites;
+  std::vector<listed_kernel> kernels;
+  std::vector<listed_assembly> assembly;
+  std::vector<listed_include> library_includes;
+  /// The result holds for as long as these files are unchanged, and none of the absent ones appears. Absolute paths.
+  std::vector<std::string> inputs, absent;
+};
+
+} // namespace culprit::tool
