@@ -3,7 +3,7 @@
 #include "tool/emit/layout.h"
 #include "tool/emit/literals.h"
 #include "tool/emit/opencl_prelude.h"
-#include "tool/emit/site_text.h"
+#include "tool/emit/sites.h"
 #include "tool/emit/tables.h"
 
 namespace culprit::tool {
@@ -39,10 +39,10 @@ bool is_rewritten(StringRef text) {
 llvm::Expected<std::vector<output_file>> emit(const unit_facts& unit, const unit_plan& plan,
                                               const unit_request& request) {
   edit_set edits(unit);
-  std::string macros = edit_sites(plan, request, edits);
+  const edited_sites sites = edit_sites(plan, request, edits);
   llvm::Expected<std::string> clones = edits.finish();
   if (!clones) return clones.takeError();
-  macros += *clones;
+  const std::string macros = sites.macros + *clones;
   llvm::Expected<std::vector<std::string>> paths = lay_out_copies(unit.table, plan.editable, edits);
   if (!paths) return paths.takeError();
 
@@ -68,8 +68,8 @@ llvm::Expected<std::vector<output_file>> emit(const unit_facts& unit, const unit
   const std::string folder = files[0].path.substr(0, files[0].path.rfind('/') + 1);
   files.push_back({folder + unit_header.str(),
                    "// Written by culprit for one source: its sites' macros and tables.\n#pragma GCC system_header\n" +
-                       unit_settings(plan, request) + "#include <culprit/detail/unit.h>\n\n" + macros + "\n" +
-                       unit_tables(plan, request),
+                       unit_settings(plan, sites.texts, request) + "#include <culprit/detail/unit.h>\n\n" + macros +
+                       "\n" + unit_tables(plan, sites.texts, request),
                    "", ""});
   return files;
 }

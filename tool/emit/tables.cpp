@@ -1,44 +1,25 @@
 #include "tool/emit/tables.h"
 
-#include "tool/emit/literals.h"
-
+#include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/xxhash.h"
 
 namespace culprit::tool {
 namespace {
 
-bool any_site(const unit_plan& plan, llvm::function_ref<bool(site_form)> test) {
-  return llvm::any_of(plan.sites, [&](const planned_site& site) {
-    return site.status == site_status::instrumented && test(site.fact.form);
+/// Whether the unit's device code uses the runtime's state on the device.
+bool records(const unit_plan& plan) {
+  return !plan.marks.empty() || llvm::any_of(plan.sites, [](const planned_site& site) {
+    return site.status == site_status::instrumented && !is_host_site(site.fact);
   });
 }
 
-bool records(const unit_plan& plan) {
-  return !plan.marks.empty() || any_site(plan, [](site_form form) { return !is_host_form(form); });
-}
-
-const char* kind_of(site_form form) {
-  if (form <= site_form::assert_call) return "assert_site";
-  if (form <= site_form::null_store) return "trap_site";
-  switch (form) {
-  case site_form::bounds: return "bounds_site";
-  case site_form::caller: return "caller_site";
-  case site_form::child_launch: return "child_launch_site";
-  case site_form::launch: return "launch_site";
-  case site_form::launch_call: return "launch_call_site";
-  case site_form::runtime_call: return "call_site";
-  default: return "throw_site";
-  }
-}
-
-std::string site_row(const planned_site& site) {
+std::string site_row(const planned_site& site, const site_texts& texts) {
   const site_fact& fact = site.fact;
   const auto pair = [&](std::string operand::* field) {
-    const auto side = [&](size_t i) { return string_literal(fact.compared ? fact.compared->operands[i].*field : ""); };
-    return "{" + side(0) + ", " + side(1) + "}";
+    return "{" + string_literal(texts.operands[0].*field) + ", " + string_literal(texts.operands[1].*field) + "}";
   };
   const std::vector<std::string> fields = {hex_literal(site.id),
-                                           kind_of(fact.form),
+                                           kind_of(fact.details).enumerator,
                                            hex_literal(fact.flags),
                                            std::to_string(fact.where.line),
                                            string_literal(fact.where.file),
@@ -50,33 +31,13 @@ std::string site_row(const planned_site& site) {
   return "{" + llvm::join(fields, ", ") + "}";
 }
 
-/// What a native assert is to print for the site. Nothing for one that is to stay a trap, or that never fails.
-std::optional<std::string> native_text(const site_fact& fact) {
-  const std::string message = fact.message.value_or("");
-  const std::string both = fact.text + (fact.text.empty() || message.empty() ? "" : ": ") + message;
-  switch (fact.form) {
-  case site_form::assert_macro:
-  case site_form::check_macro:
-  case site_form::fail_macro: return both.empty() ? "false" : both;
-  case site_form::assert_call: return fact.text.empty() ? "an assert whose text is not a literal" : fact.text;
-  case site_form::throw_constant: return "throw of " + both;
-  case site_form::throw_value:
-    return "throw of " +
-           (fact.thrown.size() == 1 ? llvm::StringRef(fact.thrown.begin()->name).ltrim(':').str() : "a value");
-  case site_form::bounds: return "out of bounds: " + fact.text;
-  case site_form::child_launch: return "refused launch of " + fact.text;
-  default: return std::nullopt;
-  }
-}
-
 /// Device code that another program loads has no runtime to read its records, so each site must carry its own text.
-std::string native_sites(const unit_plan& plan) {
+std::string native_sites(const unit_plan& plan, llvm::ArrayRef<site_texts> texts) {
   std::string text = "#ifdef CULPRIT_NEVER_BOUND\n#define CULPRIT_UNIT_NATIVE_SITES(site)";
-  for (const planned_site& site : plan.sites) {
-    const std::optional<std::string> said = native_text(site.fact);
-    if (site.status != site_status::instrumented || !said) continue;
+  for (const auto& [site, said] : llvm::zip(plan.sites, texts)) {
+    if (!said.native) continue;
     const site_fact& fact = site.fact;
-    text += " \\\n  site(" + hex_literal(site.id) + ", " + string_literal(*said) + ", " +
+    text += " \\\n  site(" + hex_literal(site.id) + ", " + string_literal(*said.native) + ", " +
             string_literal(fact.where.file) + ", " + std::to_string(fact.where.line) + ", " +
             string_literal(fact.function) + ")";
   }
@@ -93,21 +54,21 @@ std::string add_array(std::string& text, const std::string& type, const std::str
 
 } // namespace
 
-std::string unit_settings(const unit_plan& plan, const unit_request& request) {
+std::string unit_settings(const unit_plan& plan, llvm::ArrayRef<site_texts> texts, const unit_request& request) {
   std::string text = "#define CULPRIT_UNIT_NAME " + string_literal(request.source) + "\n";
   if (records(plan)) text += "#define CULPRIT_UNIT_RECORDS\n";
   if (records(plan) && request.options.bounds) text += "#define CULPRIT_UNIT_BOUNDS\n";
   if (records(plan) && request.relocatable && !request.link_time_optimized) text += "#define CULPRIT_UNIT_SEPARATE\n";
-  if (records(plan)) text += native_sites(plan);
+  if (records(plan)) text += native_sites(plan, texts);
   return text;
 }
 
-std::string unit_tables(const unit_plan& plan, const unit_request& request) {
+std::string unit_tables(const unit_plan& plan, llvm::ArrayRef<site_texts> texts, const unit_request& request) {
   std::vector<std::string> sites, kernels, reach;
   std::vector<size_t> row_of(plan.sites.size());
   for (size_t i = 0; i < plan.sites.size(); ++i) {
     row_of[i] = sites.size();
-    if (plan.sites[i].status == site_status::instrumented) sites.push_back(site_row(plan.sites[i]));
+    if (plan.sites[i].status == site_status::instrumented) sites.push_back(site_row(plan.sites[i], texts[i]));
   }
   for (const auto& [name, group] : plan.kernel_groups) {
     kernels.push_back("{" + string_literal(name) + ", " + hex_literal(group.flags) + ", " +
@@ -134,7 +95,9 @@ std::string unit_tables(const unit_plan& plan, const unit_request& request) {
 std::string thrown_types(const unit_plan& plan, const std::string& unit_path) {
   std::set<thrown_type> types;
   for (const planned_site& site : plan.sites)
-    if (site.status == site_status::instrumented) types.insert(site.fact.thrown.begin(), site.fact.thrown.end());
+    if (const auto* thrown = std::get_if<throw_facts>(&site.fact.details);
+        thrown && site.status == site_status::instrumented)
+      types.insert(thrown->types.begin(), thrown->types.end());
   std::string text;
   for (const thrown_type& type : types) {
     const std::uint64_t key = llvm::xxh3_64bits(type.name + (type.is_local_to_unit ? unit_path : "")) | 1;

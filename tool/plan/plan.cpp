@@ -16,6 +16,7 @@ std::string position_key(const position& where) {
   return where.file + ":" + std::to_string(where.line) + ":" + std::to_string(where.column);
 }
 
+/// A pinned file is compiled from its original, and so is everything that it includes.
 std::vector<bool> editable_files(const file_table& table) {
   std::vector<bool> editable;
   for (const source_file& file : table.files) editable.push_back(!file.pinned);
@@ -27,13 +28,6 @@ std::vector<bool> editable_files(const file_table& table) {
     }
   }
   return editable;
-}
-
-/// The one check that suits every instantiation of an access, or empty if it needs none or can have none.
-std::string settle_bounds_check(std::set<std::string> wanted) {
-  wanted.erase("proven");
-  if (wanted.empty() || wanted.contains("")) return "";
-  return wanted.size() == 1 ? *wanted.begin() : "in_allocation";
 }
 
 class planner {
@@ -48,9 +42,9 @@ public:
       reach_.push_back(facts.architecture ? reach_of_kernels(facts) : std::vector<kernel_reach>());
       merge_pass(pass, !has_host_pass || !facts.architecture);
     }
-    for (planned_site& site : plan_.sites) settle(site);
+    for (planned_site& site : plan_.sites) choose_status(site);
     choose_stop_modes();
-    choose_turns();
+    choose_warp_pauses();
     for_each_kernel(
         [&](size_t pass, const kernel_fact& kernel, const kernel_reach& reach) { plan_kernel(pass, kernel, reach); });
     return std::move(plan_);
@@ -62,6 +56,7 @@ private:
       for (size_t i = 0; i < reach_[pass].size(); ++i) visit(pass, unit_.passes[pass].kernels[i], reach_[pass][i]);
   }
 
+  /// `speaks_for_host`: it is the host pass, or there is none and the device passes see the same host code.
   void merge_pass(size_t pass, bool speaks_for_host) {
     const pass_facts& facts = unit_.passes[pass];
     const std::vector<bool> cannot_throw = functions_that_cannot_throw(facts);
@@ -73,7 +68,7 @@ private:
     std::vector<size_t>& merged = merged_.emplace_back(facts.sites.size(), no_site);
     for (size_t i = 0; i < facts.sites.size(); ++i) {
       const site_fact& fact = facts.sites[i];
-      if (is_host_form(fact.form) ? !speaks_for_host : fact.only_if_reached && !reached[i]) continue;
+      if (is_host_site(fact) ? !speaks_for_host : fact.only_if_reached && !reached[i]) continue;
       merged[i] = merge_site(pass, fact);
       if (llvm::any_of(fact.functions, [&](int function) { return in_loop[function]; }))
         plan_.sites[merged[i]].fact.is_frequent = true;
@@ -85,55 +80,51 @@ private:
   /// Passes, and copies of a macro's argument, see one site wherever they would edit the same text.
   size_t merge_site(size_t pass, const site_fact& fact) {
     const place& where = fact.at.where;
-    const std::string form = "#" + std::to_string(static_cast<int>(fact.form));
+    const std::string tag = "#" + id_tag(fact.details);
     const std::string key =
-        where.file < 0 ? position_key(fact.where) + form : where.key() + form + (where.use.empty() ? "" : fact.text);
+        where.file < 0 ? position_key(fact.where) + tag : where.key() + tag + (where.use.empty() ? "" : fact.text);
     const auto [entry, is_new] = index_.try_emplace(key, plan_.sites.size());
     if (is_new) {
-      // A file's number depends on the unit, and its path does not.
+      // The key starts with the file's number, which differs from unit to unit, so the id has the file's path instead.
       const std::string path = where.file < 0 ? "" : unit_.table.files[where.file].real_path;
       const std::string identity = path + key.substr(key.find(':')) + std::to_string(fact.where.line) + fact.text;
-      plan_.sites.push_back(
-          {fact, llvm::xxh3_64bits(identity) | 1, site_status::instrumented, stop_mode::leave, false, {}});
+      planned_site& site = plan_.sites.emplace_back();
+      site.fact = fact;
+      // Zero stands for no site.
+      site.id = llvm::xxh3_64bits(identity) | 1;
     } else {
-      reconcile(plan_.sites[entry->second].fact, fact);
+      merge_facts(plan_.sites[entry->second].fact, fact);
     }
     plan_.sites[entry->second].views.emplace_back(pass, &fact);
     return entry->second;
   }
 
-  static void reconcile(site_fact& site, const site_fact& other) {
+  static void merge_facts(site_fact& site, const site_fact& other) {
     if (site.refusal.empty()) site.refusal = other.refusal;
     if (site.compiled_out != other.compiled_out && site.refusal.empty())
       site.refusal = "NDEBUG is defined for some of its uses and not for others";
     if (site.function != other.function) site.function.clear();
-    if (site.compared || other.compared) merge_comparison(site, site.compared ? other.compared : std::nullopt);
-    // A result is the program's business if any copy uses it.
+    // A result counts as thrown away only if every copy throws it away.
     constexpr unsigned unread = detail::result_discarded | detail::result_voided;
     site.flags = ((site.flags | other.flags) & ~unread) | (site.flags & other.flags & unread);
-    site.thrown.insert(other.thrown.begin(), other.thrown.end());
-    site.bounds_checks.insert(other.bounds_checks.begin(), other.bounds_checks.end());
-    site.bounds_bits |= other.bounds_bits;
+    merge_details(site.details, other.details);
     site.is_optional &= other.is_optional;
     site.in_constexpr |= other.in_constexpr;
-    site.may_go_first &= other.may_go_first;
-    site.is_bypassed &= other.is_bypassed;
+    site.may_pause_warp &= other.may_pause_warp;
+    site.can_be_bypassed &= other.can_be_bypassed;
     site.is_frequent |= other.is_frequent;
   }
 
-  void settle(planned_site& site) const {
+  void choose_status(planned_site& site) const {
     site_fact& fact = site.fact;
     if (fact.refusal.empty() && !plan_.editable[fact.at.where.file])
       fact.refusal = "its file is included by -include or by a library header, which are not rewritten";
-    if (fact.form == site_form::bounds) {
-      fact.token = settle_bounds_check(fact.bounds_checks);
-      fact.compiled_out = fact.token.empty();
-    }
-    // The trap itself is still reported.
-    if ((fact.form == site_form::caller || fact.is_optional) && !fact.refusal.empty()) fact.compiled_out = true;
-    site.status = fact.compiled_out      ? site_status::compiled_out
-                  : fact.refusal.empty() ? site_status::instrumented
-                                         : site_status::left_alone;
+    const bool is_dropped = !is_needed(fact.details) || (fact.is_optional && !fact.refusal.empty());
+    // A caller only adds a line to another site's report.
+    site.is_listed = !is_dropped && !std::holds_alternative<caller_facts>(fact.details);
+    site.status = fact.compiled_out || is_dropped ? site_status::compiled_out
+                  : fact.refusal.empty()          ? site_status::instrumented
+                                                  : site_status::left_alone;
   }
 
   /// The instrumented sites among `reach`'s.
@@ -148,7 +139,8 @@ private:
 
   bool is_editable(const std::optional<anchor>& token) const { return token && plan_.editable[token->where.file]; }
 
-  /// Only a site that both kinds of kernel reach needs to ask which it is in.
+  /// A mark costs time on entry to a kernel, so marks are used only for a site that both safe and unsafe kernels reach. If an
+  /// unsafe kernel cannot be edited to mark itself, its sites always trap.
   void choose_stop_modes() {
     struct reached_by {
       bool safe = false, unsafe = false, unmarked = false;
@@ -168,13 +160,15 @@ private:
     }
   }
 
-  /// Lanes that fail in a counted loop can wait for the rest of their warp to end, unless it may never do so.
-  void choose_turns() {
-    for (planned_site& site : plan_.sites) site.goes_first = site.fact.may_go_first && !site.fact.is_frequent;
+  /// Pausing the warp costs time even when the check passes, so a site that runs often does without it: its failing lanes
+  /// record once the others have ended. In a kernel with a loop that need never end, that might be never, so there every site
+  /// pauses that can.
+  void choose_warp_pauses() {
+    for (planned_site& site : plan_.sites) site.pauses_warp = site.fact.may_pause_warp && !site.fact.is_frequent;
     for_each_kernel([&](size_t pass, const kernel_fact& kernel, const kernel_reach& reach) {
-      if (kernel.is_pattern || !reach.may_linger) return;
+      if (kernel.is_pattern || !reach.has_open_loop) return;
       for (const size_t site : sites_of(pass, reach))
-        plan_.sites[site].goes_first = plan_.sites[site].fact.may_go_first;
+        plan_.sites[site].pauses_warp = plan_.sites[site].fact.may_pause_warp;
     });
   }
 
@@ -189,25 +183,30 @@ private:
     if (kernel.is_users || !sites.empty()) list_kernel(kernel, reason);
     if (kernel.is_pattern) return;
 
-    const bool asks = has_site(stop_mode::trap_if_marked) || (request_.relocatable && reach.is_open);
-    if (!reach.hazard.empty() && asks && is_editable(kernel.brace)) plan_.marks.emplace_back(pass, *kernel.brace);
-    // The link would fail if a function of another unit needed more.
+    // With relocatable code, a site in another unit may look for the mark too.
+    const bool needs_mark = has_site(stop_mode::trap_if_marked) || (request_.relocatable && reach.reaches_unknown);
+    if (!reach.hazard.empty() && needs_mark && is_editable(kernel.brace)) plan_.marks.emplace_back(pass, *kernel.brace);
+    // The link would fail if the kernel called a function of another unit that needs more registers than its limit.
     const bool may_limit =
-        !sites.empty() && is_editable(kernel.return_type) && !(request_.relocatable && reach.is_open);
+        !sites.empty() && is_editable(kernel.return_type) && !(request_.relocatable && reach.reaches_unknown);
     for (const register_limit& limit : request_.register_limits)
       if (may_limit && limit.kernel == kernel.unqualified_name)
         plan_.limits.push_back({pass, *kernel.return_type, limit.registers});
     for (const listed_assembly* assembly : reach.assembly)
       if (listed_assembly_.insert(position_key(assembly->where)).second) plan_.assembly.push_back(*assembly);
+    add_to_group(kernel, reach, sites);
+  }
 
+  void add_to_group(const kernel_fact& kernel, const kernel_reach& reach, const std::vector<size_t>& sites) {
     const auto [entry, is_first] = plan_.kernel_groups.try_emplace(kernel.unqualified_name);
     kernel_group& group = entry->second;
+    // It stays only if it is true of every kernel of the name.
     if (is_first) group.flags = detail::never_waits;
-    if (!reach.hazard.empty() || reach.may_linger || reach.is_open || reach.launches)
+    if (!reach.hazard.empty() || reach.has_open_loop || reach.reaches_unknown || reach.launches_children)
       group.flags &= ~detail::never_waits;
     if (kernel.has_own_block_size) group.flags |= detail::has_own_block_size;
-    if (reach.is_open) group.flags |= detail::reaches_unknown;
-    if (reach.launches) group.flags |= detail::launches_children;
+    if (reach.reaches_unknown) group.flags |= detail::reaches_unknown;
+    if (reach.launches_children) group.flags |= detail::launches_children;
     if (kernel.launched_on_device) group.flags |= detail::launched_on_device;
     group.pointer_parameters |= kernel.pointer_parameters;
     group.reach.insert(sites.begin(), sites.end());
@@ -232,28 +231,6 @@ private:
   std::set<std::string> listed_assembly_;
 };
 
-const char* kind_name(site_form form) {
-  switch (form) {
-  case site_form::assert_macro:
-  case site_form::check_macro:
-  case site_form::fail_macro:
-  case site_form::assert_call: return "assert";
-  case site_form::trap_call:
-  case site_form::trap_assembly:
-  case site_form::null_store: return "trap";
-  case site_form::throw_value:
-  case site_form::throw_constant: return "throw";
-  case site_form::bounds: return "bounds";
-  case site_form::child_launch: return "device_launch";
-  case site_form::launch:
-  case site_form::launch_call: return "launch";
-  case site_form::enqueue: return "enqueue";
-  case site_form::caller:
-  case site_form::runtime_call: break;
-  }
-  return "call";
-}
-
 } // namespace
 
 unit_plan make_plan(const unit_facts& unit, const unit_request& request) { return planner(unit, request).run(); }
@@ -262,10 +239,9 @@ std::vector<listed_site> list_sites(const unit_plan& plan) {
   std::vector<listed_site> listed;
   for (const planned_site& site : plan.sites) {
     const site_fact& fact = site.fact;
-    if (fact.form == site_form::caller || ((fact.form == site_form::bounds || fact.is_optional) && fact.compiled_out))
-      continue;
+    if (!site.is_listed) continue;
     const bool left_alone = site.status == site_status::left_alone;
-    listed.push_back({fact.where, kind_name(fact.form), fact.function, fact.text, site.status,
+    listed.push_back({fact.where, kind_of(fact.details).word, fact.function, fact.text, site.status,
                       left_alone ? fact.refusal : "", left_alone ? fact.source_line : ""});
   }
   llvm::stable_sort(listed, [](const listed_site& a, const listed_site& b) {

@@ -5,18 +5,30 @@
 
 namespace culprit::tool {
 
-/// What a thread does once it has written its record.
-enum class stop_mode : std::uint8_t { leave, trap_if_marked, trap };
+/// What a failed thread does once it has written its record. A kernel is *safe* if a thread may leave it early, and *unsafe*
+/// if the other threads might then wait for ever.
+enum class stop_mode : std::uint8_t {
+  /// It exits, and the context survives. Only safe kernels reach the site.
+  leave,
+  /// Both sorts reach the site. Each unsafe kernel marks itself on entry, and the thread looks for that mark.
+  trap_if_marked,
+  /// It traps, which ends the context.
+  trap
+};
 
 struct planned_site {
+  /// Merged over the passes.
   site_fact fact;
   /// The same in every unit that has the site.
   std::uint64_t id = 0;
   site_status status = site_status::instrumented;
   stop_mode stop = stop_mode::leave;
-  /// The rest of the warp waits while a lane records here.
-  bool goes_first = false;
-  /// The passes that saw it, each with its own view: an anchor's passages belong to one pass.
+  /// The lanes that pass wait while a failing lane records. Otherwise they may run on first, and if they then fault or never
+  /// end, the failure is never recorded.
+  bool pauses_warp = false;
+  /// False for a site that `culprit sites` and the warnings do not mention.
+  bool is_listed = true;
+  /// Each pass that saw it, with that pass's own facts. Edits go by these, since a macro may differ between passes.
   std::vector<std::pair<size_t, const site_fact*>> views;
 };
 
@@ -40,11 +52,11 @@ struct unit_plan {
   std::vector<planned_site> sites;
   std::vector<listed_kernel> kernels;
   std::map<std::string, kernel_group> kernel_groups;
-  /// The opening braces of the kernels that must mark themselves, each with its pass.
+  /// The opening braces of the kernels that must mark themselves (see stop_mode), each with its pass.
   std::vector<std::pair<size_t, anchor>> marks;
   std::vector<planned_limit> limits;
   std::vector<listed_assembly> assembly;
-  /// By file: whether a copy of it can stand in for it.
+  /// By file: whether the compiler would use an edited copy of it.
   std::vector<bool> editable;
 };
 

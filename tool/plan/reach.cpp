@@ -54,7 +54,7 @@ std::vector<kernel_reach> reach_of_kernels(const pass_facts& pass) {
   const std::vector<function_fact>& functions = pass.functions;
   std::vector<std::vector<size_t>> sites_in(functions.size());
   for (size_t site = 0; site < pass.sites.size(); ++site)
-    if (!is_host_form(pass.sites[site].form))
+    if (!is_host_site(pass.sites[site]))
       for (const int function : pass.sites[site].functions) sites_in[function].push_back(site);
   std::vector<int> indirect_targets;
   for (size_t function = 0; function < functions.size(); ++function)
@@ -77,9 +77,9 @@ std::vector<kernel_reach> reach_of_kernels(const pass_facts& pass) {
       llvm::append_range(reach.sites, sites_in[queue[next]]);
       for (const listed_assembly& assembly : function.assembly) reach.assembly.push_back(&assembly);
       if (reach.hazard.empty()) reach.hazard = function.hazard;
-      reach.is_open = reach.is_open || function.calls_unseen || function.calls_indirectly;
-      reach.launches = reach.launches || function.launches;
-      reach.may_linger = reach.may_linger || function.has_open_loop;
+      reach.reaches_unknown = reach.reaches_unknown || function.is_defined_elsewhere || function.calls_indirectly;
+      reach.launches_children = reach.launches_children || function.launches_children;
+      reach.has_open_loop = reach.has_open_loop || function.has_open_loop;
       enqueue(function.callees);
       if (function.calls_indirectly && !std::exchange(calls_indirectly, true)) enqueue(indirect_targets);
     }

@@ -9,13 +9,13 @@ namespace culprit::tool {
 struct kernel_reach {
   /// Indices into the pass's sites.
   std::vector<size_t> sites;
-  /// The hazard nearest to the kernel. Empty if a thread may leave.
+  /// Why a thread may not leave the kernel early: the first reason found, nearest to the kernel. Empty if it may.
   std::string hazard;
   /// It may run sites that this unit does not show.
-  bool is_open = false;
-  bool launches = false;
+  bool reaches_unknown = false;
+  bool launches_children = false;
   /// It has a loop that need never end.
-  bool may_linger = false;
+  bool has_open_loop = false;
   std::vector<const listed_assembly*> assembly;
 };
 

@@ -55,7 +55,15 @@ access access_of(const Stmt& statement, scan_context& context) {
   return {};
 }
 
-enum class usage : std::uint8_t { address_only, whole, part, reference };
+enum class usage : std::uint8_t {
+  /// Nothing is read or written, as in `&p[i]`.
+  address_only,
+  whole,
+  /// Only a member of the element is read or written.
+  part,
+  /// It is bound to a reference, which may or may not be used.
+  reference
+};
 
 /// What becomes of the lvalue that `at` is.
 usage usage_of(const visit& at, scan_context& context) {
@@ -119,41 +127,42 @@ bool is_packed(const Expr& array) {
   return field && (field->hasAttr<PackedAttr>() || field->getParent()->hasAttr<PackedAttr>());
 }
 
-/// The function of bounds.h that checks `found`; "proven" if it is in range; empty if it cannot be checked.
-StringRef check_for(const access& found, const ASTContext& ast) {
+bounds_check check_for(const access& found, const ASTContext& ast) {
+  using enum bounds_check;
   const QualType element = found.base->getType()->getPointeeType();
   if (element.isNull() || element->isIncompleteType() || element->isFunctionType() ||
       element->isVariablyModifiedType() || ast.getTypeSize(element) == 0)
-    return "";
+    return impossible;
   const Expr* base = found.base->IgnoreParenImpCasts();
-  if (isa<CXXThisExpr, StringLiteral, PredefinedExpr>(base) || base->getType()->isRecordType()) return "";
-  if (isa<IntegerLiteral, GNUNullExpr, CXXNullPtrLiteralExpr>(base->IgnoreParenCasts())) return "";
+  if (isa<CXXThisExpr, StringLiteral, PredefinedExpr>(base) || base->getType()->isRecordType()) return impossible;
+  if (isa<IntegerLiteral, GNUNullExpr, CXXNullPtrLiteralExpr>(base->IgnoreParenCasts())) return impossible;
   if (found.index) {
     const QualType index = found.index->IgnoreUnlessSpelledInSource()->getType();
-    if (!index->isIntegralOrUnscopedEnumerationType() || ast.getTypeSize(index) > 64) return "";
+    if (!index->isIntegralOrUnscopedEnumerationType() || ast.getTypeSize(index) > 64) return impossible;
   }
   if (!base->getType()->isArrayType()) {
     // `*&x` and `*(T*)&x` name an object; they do not compute an address.
     const auto* address = dyn_cast<UnaryOperator>(base->IgnoreParenCasts());
     const bool names_object = address && address->getOpcode() == UO_AddrOf &&
                               isa<DeclRefExpr, MemberExpr>(address->getSubExpr()->IgnoreParens());
-    return names_object ? "" : "in_allocation";
+    return names_object ? impossible : in_allocation;
   }
-  if (!found.index || !base->isLValue()) return "";
+  if (!found.index || !base->isLValue()) return impossible;
   const ConstantArrayType* array = ast.getAsConstantArrayType(base->getType());
   if (!array) {
     const auto* named = dyn_cast<DeclRefExpr>(base);
-    return named && named->getDecl()->hasAttr<CUDASharedAttr>() ? "in_dynamic_shared" : "in_allocation";
+    return named && named->getDecl()->hasAttr<CUDASharedAttr>() ? in_dynamic_shared : in_allocation;
   }
-  if (is_trailing_array(*base, *array) || is_packed(*base)) return "in_allocation";
+  if (is_trailing_array(*base, *array) || is_packed(*base)) return in_allocation;
   const std::optional<llvm::APSInt> constant = found.index->getIntegerConstantExpr(ast);
-  if (constant && !constant->isNegative() && constant->getLimitedValue() < array->getZExtSize()) return "proven";
-  return array->getZExtSize() ? "in_array" : "";
+  if (constant && !constant->isNegative() && constant->getLimitedValue() < array->getZExtSize()) return proven_in_range;
+  return array->getZExtSize() ? in_array : impossible;
 }
 
 } // namespace
 
 void find_bounds_site(scan_context& context, const visit& at) {
+  if (!context.request.options.bounds || !at.may_run_on_device || !at.is_users_code) return;
   const auto* expression = dyn_cast<Expr>(&at.statement);
   if (!expression || expression->isInstantiationDependent() || expression->containsErrors()) return;
   if (!at.sides.device || (at.function && (at.function->isImplicit() || at.function->isDefaulted()))) return;
@@ -172,20 +181,23 @@ void find_bounds_site(scan_context& context, const visit& at) {
   if (const VarDecl* root = root_variable(found.base); root && (root->isImplicit() || root->isConstexpr())) return;
 
   const usage use = overloaded ? usage::address_only : usage_of(at, context);
-  StringRef check = use == usage::address_only ? "" : check_for(found, context.ast);
+  const bounds_check check = use == usage::address_only ? bounds_check::impossible : check_for(found, context.ast);
+  // Another instantiation, or another copy of a macro's argument, may want a check here, and must know if this one can have none.
   const bool is_shared_text = (at.function && at.function->isTemplateInstantiation()) || found.mark.isMacroID();
-  if ((check.empty() || check == "proven") && !is_shared_text) return;
+  if ((check == bounds_check::impossible || check == bounds_check::proven_in_range) && !is_shared_text) return;
 
   const SourceRange whole = expression->getSourceRange();
-  site_fact* site = context.site_at(site_form::bounds, {found.mark, found.base->getSourceRange(), whole}, at);
+  site_fact* site = context.site_at(bounds_facts{}, {found.mark, found.base->getSourceRange(), whole}, at);
   if (!site) return;
   if (site->text.empty())
     site->text = context.text_of(isa<CallExpr>(expression) && !overloaded ? *cast<CallExpr>(expression)->getArg(0)
                                                                           : *expression);
-  site->bounds_checks.insert(check.str());
-  site->yields_value = isa<CallExpr>(expression) && !found.index;
-  if (use == usage::part) site->bounds_bits |= detail::starts_inside;
-  if (use == usage::reference) site->bounds_bits |= detail::may_be_end;
+  site->is_frequent = true;
+  auto& facts = site->as<bounds_facts>();
+  facts.wanted.insert(check);
+  facts.passes_pointer_on = isa<CallExpr>(expression) && !found.index;
+  if (use == usage::part) facts.record_flags |= detail::starts_inside;
+  if (use == usage::reference) facts.record_flags |= detail::may_be_end;
 }
 
 } // namespace culprit::tool

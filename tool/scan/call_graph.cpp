@@ -105,7 +105,7 @@ void call_graph::link(const visit& at) {
   const Stmt& statement = at.statement;
   if (const auto* launch = dyn_cast<CUDAKernelCallExpr>(&statement)) {
     if (!at.sides.device) return;
-    functions_[at.node].launches = true;
+    functions_[at.node].launches_children = true;
     if (const FunctionDecl* child = launch->getDirectCallee()) child_kernels.insert(child->getCanonicalDecl());
     return;
   }

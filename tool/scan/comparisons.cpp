@@ -54,7 +54,8 @@ std::optional<operand> capture_of(const Expr& converted, ASTContext& ast) {
   return result;
 }
 
-/// `operands<>() <= a` would take only the start of such a left operand.
+/// A condition is rewritten as `operands<>() <= CONDITION`, where `<=` captures the left operand. If that operand is itself a
+/// comparison, as in `a < b == c`, it would capture only `a`.
 bool binds_like_comparison(const Expr& left) {
   const Expr* written = left.IgnoreImplicit();
   if (const auto* binary = dyn_cast<BinaryOperator>(written)) return binary->isComparisonOp();
@@ -98,12 +99,12 @@ std::optional<comparison> comparison_of(scan_context& context, const Expr& condi
 
 } // namespace
 
-void note_comparison(scan_context& context, site_fact& site, const Expr& condition, StringRef text) {
-  if (condition.containsErrors()) site.comparison_varies = true;
-  if (!context.request.capture_operands || site.comparison_varies) return;
+void read_comparison(scan_context& context, assert_facts& facts, const Expr& condition, StringRef text) {
+  if (condition.containsErrors()) facts.comparison_varies = true;
+  if (!context.request.capture_operands || facts.comparison_varies) return;
   const auto is_dependent = [](const Stmt& part) { return isa<Expr>(part) && cast<Expr>(part).isTypeDependent(); };
   if (any_in(&condition, is_dependent)) return;
-  merge_comparison(site, comparison_of(context, condition, text));
+  facts.merge_comparison(comparison_of(context, condition, text));
 }
 
 } // namespace culprit::tool

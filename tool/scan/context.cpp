@@ -7,14 +7,14 @@ namespace culprit::tool {
 
 using namespace clang;
 
-site_fact* scan_context::site_at(site_form form, const extent& where, const visit& at) {
+site_fact* scan_context::site_at(site_details details, const extent& where, const visit& at) {
   accounted.insert(where.mark);
   if (log.is_exempt(where.mark) || log.is_exempt(where.whole.getBegin()) || log.is_exempt(where.whole.getEnd()))
     return nullptr;
-  const auto [entry, is_new] = site_index_.try_emplace({where.mark, form}, facts.sites.size());
+  const auto [entry, is_new] = site_index_.try_emplace({where.mark, id_tag(details)}, facts.sites.size());
   if (is_new) {
     site_fact site;
-    site.form = form;
+    site.details = std::move(details);
     // A kernel's name in a macro's argument can come after the macro's name, which is where its chevrons are reported.
     const SourceManager& sources = ast.getSourceManager();
     const SourceLocation first = std::min(sources.getFileLoc(where.whole.getBegin()), sources.getFileLoc(where.mark));
@@ -34,8 +34,7 @@ site_fact* scan_context::site_at(site_form form, const extent& where, const visi
   }
   site_fact& site = facts.sites[entry->second];
   if (site.functions.empty() || site.functions.back() != at.node) site.functions.push_back(at.node);
-  if (!is_host_form(form) && form != site_form::bounds) site.is_bypassed &= can_be_bypassed(at.statement, at.path, ast);
-  if (form == site_form::bounds || is_in_loop(at.path, ast)) site.is_frequent = true;
+  if (is_in_loop(at.path, ast)) site.is_frequent = true;
   return &site;
 }
 
@@ -58,8 +57,8 @@ SourceLocation scan_context::macro_name_of(SourceLocation location) const {
   return location.isMacroID() ? sources.getImmediateExpansionRange(location).getBegin() : location;
 }
 
-bool remembered(llvm::DenseMap<const FunctionDecl*, bool>& memo, const FunctionDecl& function,
-                llvm::function_ref<bool()> question) {
+bool answer_once(llvm::DenseMap<const FunctionDecl*, bool>& memo, const FunctionDecl& function,
+                 llvm::function_ref<bool()> question) {
   const auto [entry, is_new] = memo.try_emplace(function.getCanonicalDecl(), false);
   if (!is_new) return entry->second;
   const bool answer = question();

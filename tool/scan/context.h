@@ -1,4 +1,5 @@
-// What the finders of one pass share, and the finders themselves.
+// The finders, and what they share during one pass. A *finder* looks at one statement, and adds a site if the statement is
+// one of its kind. Every finder is shown every statement outside the toolkit and the standard libraries.
 #pragma once
 
 #include "tool/scan/places.h"
@@ -15,6 +16,10 @@ struct visit {
   execution_sides sides;
   /// Its node in the call graph.
   int node;
+  /// It is in one of the user's files, and not in a library's header.
+  bool is_users_code;
+  /// This is a device pass over CUDA, and the function is marked for the device or is one that a kernel may call unmarked.
+  bool may_run_on_device;
 };
 
 class scan_context {
@@ -33,8 +38,9 @@ public:
     clang::SourceRange whole;
   };
 
-  /// The site at `where`, which is made on the first visit. Null if it is exempt. The pointer lasts until the next call.
-  site_fact* site_at(site_form form, const extent& where, const visit& at);
+  /// The site at `where`. The first visit makes it from `details`; a template's instantiations then visit it again. Null if
+  /// it is exempt. The pointer lasts until the next call.
+  site_fact* site_at(site_details details, const extent& where, const visit& at);
 
   llvm::Expected<anchor> anchor_of(clang::SourceRange tokens) {
     return find_anchor(tokens.getBegin(), tokens.getEnd(), log, preprocessor, facts);
@@ -51,34 +57,39 @@ public:
   pass_facts& facts;
   /// Clang found errors in the user's files.
   bool parse_had_errors = false;
-  /// The site tokens that the AST has accounted for.
+  /// The tokens that look like sites and that a finder has seen. cross_check() warns of the others.
   llvm::DenseSet<clang::SourceLocation> accounted;
-  /// Memos, by canonical declaration.
+  /// For answer_once(), by canonical declaration.
   llvm::DenseMap<const clang::FunctionDecl*, bool> always_fails, reads_last_error, polls;
   /// The functions that some `&f()` calls.
   llvm::DenseSet<const clang::FunctionDecl*> address_of_result_taken;
 
 private:
-  std::map<std::pair<clang::SourceLocation, site_form>, size_t> site_index_;
+  /// By mark and id_tag().
+  std::map<std::pair<clang::SourceLocation, std::string>, size_t> site_index_;
 };
 
 /// Answers `question` for a function once. While it is being answered, as in a recursion, the answer is false.
-bool remembered(llvm::DenseMap<const clang::FunctionDecl*, bool>& memo, const clang::FunctionDecl& function,
-                llvm::function_ref<bool()> question);
+bool answer_once(llvm::DenseMap<const clang::FunctionDecl*, bool>& memo, const clang::FunctionDecl& function,
+                 llvm::function_ref<bool()> question);
 
-void find_device_site(scan_context& context, const visit& at);
-void find_throw_site(scan_context& context, const visit& at);
-void find_bounds_site(scan_context& context, const visit& at);
-void find_launch_site(scan_context& context, const visit& at);
-void find_runtime_call(scan_context& context, const visit& at);
+#define CULPRIT_SITE_KIND(name, ...) void find_##name##_site(scan_context& context, const visit& at);
+#include "culprit/detail/kinds.def"
+#undef CULPRIT_SITE_KIND
 
-/// Adds to `site` what one instantiation of its condition compares. `text` is the condition as written.
-void note_comparison(scan_context& context, site_fact& site, const clang::Expr& condition, llvm::StringRef text);
+/// Nothing if a call of the global function `callee` is not an assert.
+std::optional<assert_form> assert_form_of(llvm::StringRef callee);
+/// Whether `call` is an assert that fails whenever it runs, as `assert(false)` and CULPRIT_FAIL do.
+bool is_failing_assert(const clang::CallExpr& call, const clang::ASTContext& ast);
+bool is_trap(const clang::Stmt& statement, clang::ASTContext& ast);
+
+/// Adds to `facts` what one instantiation of an assert's condition compares. `text` is the condition as written.
+void read_comparison(scan_context& context, assert_facts& facts, const clang::Expr& condition, llvm::StringRef text);
 
 /// Whether the statement that runs after `at` reads the last error, or may do so out of sight. `mark` is the launch's token.
 bool is_handled_next(scan_context& context, const visit& at, clang::SourceLocation mark);
 
-/// Why other threads might wait for ever for one that left before `statement`, or empty.
+/// Why other threads might wait for ever for a thread that left the kernel without running `statement`, or empty.
 std::string hazard_of(scan_context& context, const clang::Stmt& statement);
 /// Whether `loop` may go on until another thread writes something.
 bool is_wait_loop(scan_context& context, const clang::Stmt& loop);

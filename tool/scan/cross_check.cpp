@@ -37,22 +37,26 @@ private:
   std::map<SourceLocation, const FunctionDecl*> starts_;
 };
 
-site_form form_of(StringRef spelling) {
-  if (spelling == "<<<") return site_form::launch;
-  if (spelling.starts_with("cuda")) return site_form::runtime_call;
-  if (spelling == "throw") return site_form::throw_value;
-  if (spelling == "enqueue_kernel") return site_form::enqueue;
-  return spelling.contains("trap") ? site_form::trap_call : site_form::assert_macro;
+/// The kind of site that a token would have been.
+site_details details_for(StringRef spelling) {
+  if (spelling == "<<<") return launch_facts{};
+  if (spelling.starts_with("cuda")) return call_facts{};
+  if (spelling == "throw") return throw_facts{};
+  if (spelling == "enqueue_kernel") return enqueue_facts{};
+  if (spelling.contains("trap")) return trap_facts{};
+  return assert_facts{};
 }
 
-bool matters(const scan_context& context, site_form form, const FunctionDecl* function) {
-  if (form == site_form::launch) return true;
+/// Whether a token that no finder saw deserves a warning. `function` is the one around it, or null.
+bool matters(const scan_context& context, const site_details& details, const FunctionDecl* function) {
+  if (std::holds_alternative<launch_facts>(details)) return true;
   // Such a name has other uses, as in decltype, so it is missed only where the parse went wrong.
-  if (form == site_form::runtime_call) return context.parse_had_errors && function && sides_of(function).host;
+  if (std::holds_alternative<call_facts>(details))
+    return context.parse_had_errors && function && sides_of(function).host;
   if (context.facts.architecture == 0) return false;
   if (function) return sides_of(function).device;
   // A function that failed to parse has no range. Outside a body, `throw` is an exception specification.
-  return context.parse_had_errors && form != site_form::throw_value;
+  return context.parse_had_errors && !std::holds_alternative<throw_facts>(details);
 }
 
 } // namespace
@@ -60,11 +64,11 @@ bool matters(const scan_context& context, site_form form, const FunctionDecl* fu
 void cross_check(scan_context& context, ArrayRef<const FunctionDecl*> functions) {
   const SourceManager& sources = context.ast.getSourceManager();
   const function_ranges ranges(sources, functions);
-  const auto leave_alone = [&](SourceLocation location, site_form form, const std::string& reason) {
+  const auto leave_alone = [&](SourceLocation location, const site_details& details, const std::string& reason) {
     const FunctionDecl* function = ranges.around(location);
-    if (context.log.is_exempt(location) || !matters(context, form, function)) return;
+    if (context.log.is_exempt(location) || !matters(context, details, function)) return;
     site_fact site;
-    site.form = form;
+    site.details = details;
     site.where = context.log.position_of(location);
     site.source_line = context.log.line_at(location);
     site.function = display_name(function);
@@ -73,14 +77,15 @@ void cross_check(scan_context& context, ArrayRef<const FunctionDecl*> functions)
   };
   for (const site_token& token : context.log.site_tokens) {
     if (context.accounted.contains(token.location)) continue;
-    leave_alone(token.location, form_of(token.spelling),
+    leave_alone(token.location, details_for(token.spelling),
                 token.spelling == "culprit_scan_kept_assert" ? "its condition does not compile under NDEBUG"
                                                              : "Clang could not parse the code around it");
   }
   for (const site_token& token : context.log.doubtful_tokens) {
-    leave_alone(
-        token.location, *sources.getCharacterData(token.location) == '<' ? site_form::launch : site_form::assert_macro,
-        "it is under a test of " + token.spelling + ", which the host compiler may answer otherwise than Clang");
+    const bool is_launch = *sources.getCharacterData(token.location) == '<';
+    leave_alone(token.location, is_launch ? site_details(launch_facts{}) : assert_facts{},
+                "it is under a test of " + token.spelling +
+                    ", which the host compiler may answer otherwise than Clang");
   }
 }
 

@@ -27,6 +27,12 @@ bool has_own_block_size(const FunctionDecl& kernel) {
                       [](const AnnotateAttr* mark) { return mark->getAnnotation() == "culprit_block_size"; });
 }
 
+void run_finders(scan_context& context, const visit& at) {
+#define CULPRIT_SITE_KIND(name, ...) find_##name##_site(context, at);
+#include "culprit/detail/kinds.def"
+#undef CULPRIT_SITE_KIND
+}
+
 class function_scanner {
 public:
   explicit function_scanner(scan_context& context) : context_(context), facts_(context.facts), graph_(context) {}
@@ -53,7 +59,7 @@ public:
 
   void run() {
     if (context_.request.options.bounds)
-      for (size_t i = 0; i < graph_.unscanned.size(); ++i) note_addresses_taken(*graph_.unscanned[i]);
+      for (size_t i = 0; i < graph_.unscanned.size(); ++i) find_addressed_accessors(*graph_.unscanned[i]);
     while (!initializers_.empty() || !graph_.unscanned.empty()) {
       if (graph_.unscanned.empty()) {
         const Stmt* initializer = initializers_.pop_back_val();
@@ -72,22 +78,23 @@ public:
 private:
   bool is_users(const Decl& declaration) const { return context_.log.file_of(declaration.getLocation()) >= 0; }
 
-  void note_addresses_taken(const FunctionDecl& function) {
+  /// For --bounds: finds each `&accessor(i)`, where `i` may rightly be one past the end.
+  void find_addressed_accessors(const FunctionDecl& function) {
     walk(function.getBody(), [&](const Stmt& statement, statement_path) {
       const auto* address = dyn_cast<UnaryOperator>(&statement);
       if (!address || address->getOpcode() != UO_AddrOf) return;
       const Expr* operand = address->getSubExpr()->IgnoreParenImpCasts();
       while (const auto* member = dyn_cast<MemberExpr>(operand)) operand = member->getBase()->IgnoreParenImpCasts();
-      if (const auto* call = dyn_cast<CallExpr>(operand)) note_address_taken(call->getDirectCallee());
+      if (const auto* call = dyn_cast<CallExpr>(operand)) add_addressed_accessor(call->getDirectCallee());
     });
   }
 
   /// An accessor may return what another accessor returns.
-  void note_address_taken(const FunctionDecl* accessor) {
+  void add_addressed_accessor(const FunctionDecl* accessor) {
     if (!accessor || !context_.address_of_result_taken.insert(accessor->getCanonicalDecl()).second) return;
     walk(accessor->getBody(), [&](const Stmt& statement, statement_path) {
       if (const auto* call = dyn_cast<CallExpr>(&statement); call && call->isGLValue())
-        note_address_taken(call->getDirectCallee());
+        add_addressed_accessor(call->getDirectCallee());
     });
   }
 
@@ -100,12 +107,13 @@ private:
     if (is_users(function)) bodies_.push_back(&function);
     if (sides.device && !function.hasBody() && !function.isDefaulted() && !function.getBuiltinID() &&
         !function.isPureVirtual() && !is_kernel(function) && !context_.log.is_standard(function.getLocation())) {
-      fact.calls_unseen = true;
+      fact.is_defined_elsewhere = true;
       fact.hazard = "it calls " + display_name(&function) + ", which is defined in another unit";
     }
     if (const auto* method = dyn_cast<CXXMethodDecl>(&function)) graph_.link_method(*method, node);
     if (is_kernel(function) && function.hasBody()) add_kernel(function, node);
-    // It has a path for every kind of barrier. A barrier that is really used shows where it is waited for.
+    // The toolkit's memcpy_async has a branch for every kind of barrier, so it would always count as a hazard. A barrier that
+    // the kernel really uses is found where the kernel waits for it.
     if (name_of(&function) == "memcpy_async" && context_.log.is_standard(function.getLocation())) return;
     for (const Stmt* code : code_of(function)) scan_code(code, &function, node);
   }
@@ -142,6 +150,8 @@ private:
     const bool is_device_pass = facts_.architecture != 0;
     const bool is_users_code = !function || is_users(*function);
     const bool may_have_sites = is_users_code || !context_.log.is_standard(function->getLocation());
+    const bool may_run_on_device = on_device && is_device_pass && context_.request.language != dialect::opencl;
+    // An exception must not leave an OpenMP region, so the statements of one go to a node of its own.
     int region = -1;
     size_t region_depth = 0;
     walk(code, [&](const Stmt& statement, statement_path path) {
@@ -151,23 +161,17 @@ private:
         region_depth = path.size();
         facts_.functions[region].forbids_throw = true;
       }
-      const visit at{statement, path, function, sides, region < 0 ? node : region};
+      const visit at{statement, path, function, sides, region < 0 ? node : region, is_users_code, may_run_on_device};
       graph_.link(at);
       add_local_declarations(statement);
-      if (on_device && is_device_pass && function) note_hazard(at, may_have_sites);
-      if (on_device && is_device_pass && may_have_sites && context_.request.language != dialect::opencl) {
-        find_device_site(context_, at);
-        find_throw_site(context_, at);
-        if (context_.request.options.bounds && is_users_code) find_bounds_site(context_, at);
-      }
-      if (!is_users_code) return;
-      if (on_device && is_open_loop(statement, context_.ast)) facts_.functions[node].has_open_loop = true;
-      find_launch_site(context_, at);
-      if (sides.host) find_runtime_call(context_, at);
+      if (on_device && is_device_pass && function) record_hazard(at, may_have_sites);
+      if (on_device && is_users_code && is_open_loop(statement, context_.ast))
+        facts_.functions[node].has_open_loop = true;
+      if (may_have_sites) run_finders(context_, at);
     });
   }
 
-  void note_hazard(const visit& at, bool is_outside_toolkit) {
+  void record_hazard(const visit& at, bool is_outside_toolkit) {
     if (!facts_.functions[at.node].hazard.empty() && !isa<GCCAsmStmt>(at.statement)) return;
     const std::string hazard = hazard_of(context_, at.statement);
     const std::string assembly = is_outside_toolkit ? assembly_text(at.statement) : "";

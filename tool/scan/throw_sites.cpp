@@ -83,22 +83,20 @@ bool yields_value(const visit& at) {
 
 void find_throw_site(scan_context& context, const visit& at) {
   const auto* raise = dyn_cast<CXXThrowExpr>(&at.statement);
-  if (!raise) return;
+  if (!raise || !at.may_run_on_device) return;
   const Expr* value = raise->getSubExpr();
   std::string type, text;
   const bool is_constant = value && is_standard_constant(*value, type, text);
   // Thrown text is constant too. Its address on the device would mean nothing to the host.
   const StringLiteral* literal = value ? as_string_literal(value) : nullptr;
-  if (literal && value->getType()->isPointerType()) {
-    type = "const char*";
-    text = literal->getString();
-  }
-  const site_form form = is_constant || literal ? site_form::throw_constant : site_form::throw_value;
+  if (literal && value->getType()->isPointerType()) text = literal->getString();
   const SourceRange range = raise->getSourceRange();
-  site_fact* site = context.site_at(form, {raise->getThrowLoc(), range, range}, at);
+  site_fact* site = context.site_at(throw_facts{is_constant || literal}, {raise->getThrowLoc(), range, range}, at);
   if (!site) return;
-  site->yields_value = yields_value(at);
-  if (form == site_form::throw_constant) {
+  site->can_be_bypassed &= can_be_bypassed(at.statement, at.path, context.ast);
+  auto& facts = site->as<throw_facts>();
+  facts.yields_value = yields_value(at);
+  if (facts.is_constant) {
     site->text = literal ? "const char*" : type;
     site->message = text;
   } else if (!value) {
@@ -108,7 +106,7 @@ void find_throw_site(scan_context& context, const visit& at) {
     if (const std::string refusal = refusal_for(thrown, context.ast); !refusal.empty())
       site->refusal = refusal;
     else
-      site->thrown.insert(describe(thrown, context.ast));
+      facts.types.insert(describe(thrown, context.ast));
   }
   // A function for both sides may throw what it likes, for as long as only the host calls it.
   if (!site->refusal.empty() && at.sides.host) site->only_if_reached = true;

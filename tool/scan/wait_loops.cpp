@@ -1,6 +1,6 @@
 // Tells a loop that waits for another thread from one that merely touches shared data.
 //
-// A *poll* reads, at the same address on every turn, a value that another thread may change. A loop waits if its exit
+// A *poll* reads, at the same address in every iteration, a value that another thread may change. A loop waits if its exit
 // depends on a poll. So a compare-and-swap that retries with the value it saw, a work queue, and a probe through a table
 // are not waits: each ends whatever the other threads do.
 #include "tool/scan/context.h"
@@ -93,7 +93,8 @@ public:
     if (const auto* load = dyn_cast<ImplicitCastExpr>(&statement); load && load->getCastKind() == CK_LValueToRValue) {
       const Expr* source = load->getSubExpr();
       const VarDecl* root = root_variable(source);
-      // One thread commonly sets such a variable for all, between barriers.
+      // A __shared__ variable that the loop sets is a poll even if it is not volatile: commonly one thread sets it for all
+      // the others, between barriers.
       const bool is_shared = root && root->hasAttr<CUDASharedAttr>() && changing_.contains(root);
       const bool is_own = root && root->hasLocalStorage() && !is_shared && !root->getType()->isPointerType() &&
                           !root->getType()->isReferenceType() && isa<DeclRefExpr>(source->IgnoreParens());
@@ -114,7 +115,7 @@ public:
     return llvm::none_of(call->arguments(), steps) && function_polls(context_, *callee);
   }
 
-  /// A compare-and-swap that expects what the last turn saw.
+  /// A compare-and-swap that expects what the last iteration saw.
   bool is_retry(const Stmt& statement) const {
     const auto* call = dyn_cast<CallExpr>(&statement);
     const StringRef name = name_of(call ? call->getDirectCallee() : nullptr);
@@ -162,14 +163,16 @@ private:
   }
 
   scan_context& context_;
-  /// What differs from one turn to the next; and what is set to a constant on each.
-  variable_set changing_, reset_;
+  /// The variables that differ from one iteration to the next.
+  variable_set changing_;
+  /// Those that each iteration sets to a constant.
+  variable_set reset_;
 };
 
 bool function_polls(scan_context& context, const FunctionDecl& function) {
   const Stmt* body = function.getBody();
   if (!body) return false;
-  return remembered(context.polls, function, [&] {
+  return answer_once(context.polls, function, [&] {
     const poll_finder finder(context, *body);
     const auto polls = [&](const Stmt& statement) {
       // A function's own shared scratch space is not what its caller waits for.
@@ -225,8 +228,8 @@ bool has_wait_by_goto(scan_context& context, const CompoundStmt& block) {
     size_t end = label ? body.size() : first;
     while (end > first && !any_in(body[end - 1], jumps_back)) --end;
     if (end == first) continue;
-    const SmallVector<Stmt*> turn(block.body_begin() + first, block.body_begin() + end);
-    if (is_wait_loop(context, *CompoundStmt::Create(context.ast, turn, FPOptionsOverride(), {}, {}))) return true;
+    const SmallVector<Stmt*> repeated(block.body_begin() + first, block.body_begin() + end);
+    if (is_wait_loop(context, *CompoundStmt::Create(context.ast, repeated, FPOptionsOverride(), {}, {}))) return true;
   }
   return false;
 }

@@ -21,6 +21,7 @@ bool is_meant_to_wait(StringRef name) {
          name.starts_with("cudaFree") || name == "cudaDeviceReset";
 }
 
+/// Such a call often runs in cleanup code, so its own error is only reported.
 bool releases(StringRef name) {
   return name.starts_with("cudaFree") || name.contains("Destroy") || name.contains("Unregister") ||
          name == "cudaIpcCloseMemHandle" || name.ends_with("Unload");
@@ -61,8 +62,8 @@ bool statement_reads_last_error(scan_context& context, const Stmt* root) {
     return llvm::any_of(callees_of(statement), [&](const FunctionDecl* callee) {
       // Thrust and CUB read the last error to clear it, not to handle it.
       if (!callee->hasBody(callee) || context.log.is_standard(callee->getLocation())) return false;
-      return remembered(context.reads_last_error, *callee,
-                        [&] { return statement_reads_last_error(context, callee->getBody()); });
+      return answer_once(context.reads_last_error, *callee,
+                         [&] { return statement_reads_last_error(context, callee->getBody()); });
     });
   });
 }
@@ -88,6 +89,32 @@ void for_each_following(const visit& at, const ASTContext& ast, llvm::function_r
       return;
     }
   }
+}
+
+/// The function that the statement calls, if it is one of the CUDA runtime's that returns a code. Otherwise it has no name.
+callee_name runtime_callee(scan_context& context, const visit& at) {
+  const auto* call = dyn_cast<CallExpr>(&at.statement);
+  if (!call || isa<CUDAKernelCallExpr>(call) || !at.is_users_code || !at.sides.host) return {};
+  const callee_name callee = global_callee(*call);
+  if (!callee.name.starts_with("cuda")) return {};
+  context.accounted.insert(callee.location);
+  const FunctionDecl* function = call->getDirectCallee();
+  // A dependent call is seen in its instantiations.
+  if (!function || !context.log.is_standard(function->getFirstDecl()->getLocation())) return {};
+  if (name_of(function->getReturnType()->getAsEnumDecl()) != "cudaError") return {};
+  return {public_name(callee.name), callee.location};
+}
+
+void add_call(scan_context& context, const visit& at, const callee_name& callee, site_details details, unsigned flags,
+              bool is_optional) {
+  if (flags & detail::result_discarded && is_handled_next(context, at, callee.location)) flags |= detail::handled_next;
+  const SourceRange range = at.statement.getSourceRange();
+  site_fact* site = context.site_at(std::move(details), {callee.location, range, range}, at);
+  if (!site) return;
+  const bool is_first_visit = site->text.empty();
+  site->is_optional = is_optional && (is_first_visit || site->is_optional);
+  site->text = callee.name;
+  site->flags |= flags;
 }
 
 } // namespace
@@ -117,20 +144,18 @@ bool is_handled_next(scan_context& context, const visit& at, SourceLocation mark
   return handled;
 }
 
-void find_runtime_call(scan_context& context, const visit& at) {
-  const auto* call = dyn_cast<CallExpr>(&at.statement);
-  if (!call || isa<CUDAKernelCallExpr>(call)) return;
-  const callee_name callee = global_callee(*call);
-  if (!callee.name.starts_with("cuda")) return;
-  context.accounted.insert(callee.location);
-  const FunctionDecl* function = call->getDirectCallee();
-  // A dependent call is seen in its instantiations.
-  if (!function || !context.log.is_standard(function->getFirstDecl()->getLocation())) return;
-  if (name_of(function->getReturnType()->getAsEnumDecl()) != "cudaError") return;
+void find_launch_call_site(scan_context& context, const visit& at) {
+  const callee_name callee = runtime_callee(context, at);
+  if (role_of_source_name(callee.name) == call_role::launch)
+    add_call(context, at, callee, launch_call_facts{}, fate_of_result(at), /*is_optional=*/false);
+}
 
-  const StringRef name = public_name(callee.name);
-  if (name == "cudaGetDeviceCount") return;
+void find_call_site(scan_context& context, const visit& at) {
+  const callee_name callee = runtime_callee(context, at);
+  const StringRef name = callee.name;
   const call_role role = role_of_source_name(name);
+  // Programs call cudaGetDeviceCount to learn whether there is a GPU at all, so its failure is an answer.
+  if (name.empty() || role == call_role::launch || name == "cudaGetDeviceCount") return;
   const unsigned fate = fate_of_result(at);
   // The runtime must tell the program's own reads of the last error from Thrust's and CUB's, and must know that a read
   // which is thrown away has told the program nothing. No error of the read itself is ever raised.
@@ -144,15 +169,7 @@ void find_runtime_call(scan_context& context, const visit& at) {
                                ? !fate
                                : role == call_role::wait && fate != detail::result_discarded && !is_meant_to_wait(name);
   if (releases(name)) flags |= detail::call_releases;
-  if (flags & detail::result_discarded && is_handled_next(context, at, callee.location)) flags |= detail::handled_next;
-
-  const SourceRange range = call->getSourceRange();
-  const site_form form = role == call_role::launch ? site_form::launch_call : site_form::runtime_call;
-  if (site_fact* site = context.site_at(form, {callee.location, range, range}, at)) {
-    site->is_optional = is_optional && (site->text.empty() || site->is_optional);
-    site->text = name;
-    site->flags |= flags;
-  }
+  add_call(context, at, callee, call_facts{}, flags, is_optional);
 }
 
 } // namespace culprit::tool

@@ -1,0 +1,21 @@
+#include "tool/emit/sites.h"
+
+namespace culprit::tool {
+
+edited_sites edit_sites(const unit_plan& plan, const unit_request& request, edit_set& edits) {
+  for (const auto& [pass, brace] : plan.marks) edits.wrap(pass, brace, "", " CULPRIT_MARK_UNSAFE");
+  for (const planned_limit& limit : plan.limits)
+    edits.wrap(limit.pass, limit.return_type, "__maxnreg__(" + std::to_string(limit.registers) + ") ", "");
+
+  site_editor editor(request, edits);
+  edited_sites result;
+  for (const planned_site& site : plan.sites) {
+    const auto edit = [&](const auto& facts) { return edit_site(editor, site, facts); };
+    result.texts.push_back(site.status == site_status::instrumented ? std::visit(edit, site.fact.details)
+                                                                    : site_texts());
+  }
+  result.macros = editor.finish();
+  return result;
+}
+
+} // namespace culprit::tool

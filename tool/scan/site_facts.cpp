@@ -1,0 +1,73 @@
+#include "tool/scan/site_facts.h"
+
+namespace culprit::tool {
+
+void assert_facts::merge_comparison(const std::optional<comparison>& other) {
+  if (!other || comparison_varies) {
+    comparison_varies = true;
+    compared.reset();
+    return;
+  }
+  if (!compared) compared = other;
+  for (size_t i = 0; i < other->operands.size(); ++i) {
+    operand& mine = compared->operands[i];
+    const operand& theirs = other->operands[i];
+    if (mine.type != theirs.type || compared->parentheses != other->parentheses) return merge_comparison(std::nullopt);
+    if (mine.enumerators != theirs.enumerators) mine.enumerators.clear();
+  }
+}
+
+void assert_facts::merge(const assert_facts& other) {
+  if (compared || other.compared) merge_comparison(compared ? other.compared : std::nullopt);
+}
+
+std::optional<bounds_check> bounds_facts::common_check() const {
+  std::set<bounds_check> checks = wanted;
+  checks.erase(bounds_check::proven_in_range);
+  if (checks.empty() || checks.contains(bounds_check::impossible)) return std::nullopt;
+  return checks.size() == 1 ? *checks.begin() : bounds_check::in_allocation;
+}
+
+void bounds_facts::merge(const bounds_facts& other) {
+  wanted.insert(other.wanted.begin(), other.wanted.end());
+  record_flags |= other.record_flags;
+}
+
+const kind_info& kind_of(const site_details& details) {
+  // The variant's alternatives come from the same rows.
+  static constexpr kind_info kinds[] = {
+#define CULPRIT_SITE_KIND(name, word, runs_on, ...) {#name "_site", word, kind_info::side::runs_on},
+#include "culprit/detail/kinds.def"
+#undef CULPRIT_SITE_KIND
+  };
+  return kinds[details.index()];
+}
+
+std::string id_tag(const site_details& details) {
+  const auto tag = [&](const auto& facts) -> std::string {
+    if constexpr (requires { facts.id_number(); })
+      return std::to_string(facts.id_number());
+    else
+      return kind_of(details).enumerator;
+  };
+  return std::visit(tag, details);
+}
+
+void merge_details(site_details& details, const site_details& other) {
+  const auto merge = [&]<class Facts>(Facts& facts) {
+    if constexpr (requires { facts.merge(facts); }) facts.merge(std::get<Facts>(other));
+  };
+  std::visit(merge, details);
+}
+
+bool is_needed(const site_details& details) {
+  const auto ask = [](const auto& facts) {
+    if constexpr (requires { facts.is_needed(); })
+      return facts.is_needed();
+    else
+      return true;
+  };
+  return std::visit(ask, details);
+}
+
+} // namespace culprit::tool
