@@ -34,7 +34,7 @@ std::string choose_folder() {
 
   llvm::sys::path::system_temp_directory(/*ErasedOnReboot=*/true, path);
   const std::string spare = (path + "/culprit-cache-" + llvm::Twine(geteuid())).str();
-  // Anyone can create this name first, and what is in it gets compiled.
+  // Another user could create this folder first and put code in it for us to compile, so it must be ours alone.
   fs::file_status status;
   const bool is_ours = is_usable(spare) && !fs::status(spare, status, /*follow=*/false) && fs::is_directory(status) &&
                        status.getUser() == geteuid() && !(status.permissions() & (fs::group_write | fs::others_write));

@@ -9,7 +9,7 @@
 namespace culprit::tool {
 namespace {
 
-/// Without their escapes.
+/// The file names of a rule, with Make's escapes undone.
 std::vector<std::string> split_paths(llvm::StringRef text) {
   std::vector<std::string> paths(1);
   while (!text.empty()) {

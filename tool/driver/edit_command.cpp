@@ -25,10 +25,11 @@ bool runs_program(const argument& a) { return is_one_of(a, {"run", "run-args"});
 void add_header_options(const invocation& call, const installation& parts, word_list& words) {
   words.push_back("-I" +
                   (call.family == compiler_family::nvcc ? nvcc_list_item(parts.include_dir) : parts.include_dir));
+  // PTX, a cubin or a fat binary is loaded by some other program, where no runtime reads its records.
   if (call.command.last_phase == phase::intermediate) words.emplace_back("-DCULPRIT_NEVER_BOUND");
 }
 
-/// `#line` renames every line, but not the unit itself.
+/// `#line` gives every line its original's name, but debug information also names the file that was compiled, which is the copy.
 void add_original_names(const invocation& call, llvm::ArrayRef<replacement> replaced, word_list& words) {
   const bool is_nvcc = call.family == compiler_family::nvcc;
   const auto asks_for_debug = [](const std::string& word) { return word.starts_with("-g"); };
@@ -53,7 +54,8 @@ void add_original_names(const invocation& call, llvm::ArrayRef<replacement> repl
   llvm::append_values(words, "-Xcudafe=" + names, "-Xcicc=" + names);
 }
 
-/// To be followed by the arguments one by one, those of options files and the environment among them.
+/// The start of a command to which every argument will be added, those from options files and from NVCC_PREPEND_FLAGS and
+/// NVCC_APPEND_FLAGS too. Those variables are unset, or nvcc would read their flags twice.
 process expanded_command(const word_list& program) {
   return {.words = program, .unset = {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}};
 }

@@ -8,7 +8,8 @@
 namespace culprit::tool {
 namespace {
 
-/// A folder such as /usr/include must not move up the search path, so there a link to culprit's headers stands in.
+/// The folder to give with -I. If culprit's headers are in a shared one such as /usr/include, -I would put all its other
+/// headers ahead of the user's, so a folder that has only a link to culprit's is used instead.
 std::string include_dir_under(const std::string& prefix) {
   std::error_code error;
   llvm::sys::fs::directory_iterator item(prefix + "/include", error), end;

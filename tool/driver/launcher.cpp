@@ -17,14 +17,14 @@
 namespace culprit::tool {
 namespace {
 
-/// One CUDA source, on its rung.
+/// One CUDA source, in the form in which it is to be compiled next.
 struct candidate {
   std::string source;
   unit_request request = {};
   /// No files: it is compiled as it is.
   unit_result unit = {};
   std::string folder = {};
-  /// What it has lost on the way down, and why.
+  /// For the warning: which checks it has lost by falling back, and why. Empty if none.
   std::string loss = {};
 
   bool is_rewritten() const { return !unit.files.empty(); }
@@ -52,7 +52,7 @@ struct candidate {
   }
 
   /// Rewrites it for a request that has changed. False if that gives the same text, or none.
-  bool revise() {
+  bool rewrite_again() {
     std::optional<unit_result> revised = llvm::expectedToOptional(obtain_unit(request));
     const auto same_text = [](const output_file& a, const output_file& b) { return a.contents == b.contents; };
     if (!revised || llvm::equal(revised->files, unit.files, same_text)) return false;
@@ -60,14 +60,15 @@ struct candidate {
     return true;
   }
 
-  /// `failed` is the compile of the present text.
-  void step_down(const process_result& failed) {
+  /// Moves to the next form that differs: without register limits, then without operands, then the original. `failed` is the
+  /// compile of the present text.
+  void fall_back(const process_result& failed) {
     trace("the instrumented compile said:\n" + failed.out + failed.err);
     const std::string why = "the instrumented compile failed: " + first_error(failed.err + failed.out);
-    if (!std::exchange(request.register_limits, {}).empty() && revise()) return;
+    if (!std::exchange(request.register_limits, {}).empty() && rewrite_again()) return;
     if (std::exchange(request.capture_operands, false)) {
       loss = "its asserts will not report their operands, because " + why;
-      if (revise()) return;
+      if (rewrite_again()) return;
     }
     give_up(why);
   }
@@ -92,17 +93,18 @@ candidate prepare(const invocation& call, const std::string& source, const rewri
   return next;
 }
 
-class ladder {
+class build_with_fallbacks {
 public:
-  ladder(const invocation& call, const tool_options& options) : call_(call), strict_(options.strict) {
+  build_with_fallbacks(const invocation& call, const tool_options& options) : call_(call), strict_(options.strict) {
     if (call.command.last_phase == phase::other) return;
     for (const std::string& source : call.command.inputs(argument_kind::cuda_source))
       candidates_.push_back(prepare(call, source, options.rewrite));
   }
 
-  llvm::Expected<launch_outcome> climb_down() {
+  llvm::Expected<launch_outcome> run() {
     llvm::Expected<process_result> done = attempt();
-    // No compiler takes a `throw` in device code, so the originals' errors would bury the real one under those.
+    // No compiler takes a `throw` in device code. If such a source fails in every form, the original's errors would be about
+    // the throws, so those of the first attempt are shown instead.
     const bool needs_rewriting = llvm::any_of(candidates_, [](const candidate& c) {
       return llvm::any_of(c.unit.sites, [](const listed_site& site) { return site.kind == "throw"; });
     });
@@ -156,7 +158,7 @@ private:
 
   llvm::Expected<process_result> retry_until_built(llvm::Expected<process_result> done) {
     while (done && done->status != 0 && !was_stopped(done->status) && !replacements().empty()) {
-      if (llvm::Error error = blame(*done)) return error;
+      if (llvm::Error error = fall_back_where_needed(*done)) return error;
       done = attempt();
     }
     return done;
@@ -172,7 +174,8 @@ private:
     return run_process(trial);
   }
 
-  /// Returns whether any source has changed. One whose original does not compile has no block size to keep.
+  /// Where --bounds has made a kernel need too many registers for the blocks that the original allows, rewrites its source
+  /// with a limit. Returns whether any source has changed. One whose original does not compile is left as it is.
   bool limit_registers() {
     if (!any_block_is_limited(registers_)) return false;
     bool changed = false;
@@ -182,17 +185,17 @@ private:
           llvm::expectedToOptional(try_alone(c, c.source, {count_registers.str()}));
       if (!original) continue;
       c.request.register_limits = limits_that_keep_blocks(take_register_counts(original->err, {}), registers_);
-      changed |= !c.request.register_limits.empty() && c.revise();
+      changed |= !c.request.register_limits.empty() && c.rewrite_again();
     }
     return changed;
   }
 
-  /// Moves at least one source down.
-  llvm::Error blame(const process_result& failed) {
+  /// Finds the sources that made the command fail, and has each fall back. At least one does, so retrying ends.
+  llvm::Error fall_back_where_needed(const process_result& failed) {
     const compiler_command& command = call_.command;
     if (command.last_phase >= phase::object &&
         llvm::count_if(command.arguments, std::mem_fn(&argument::is_input)) == 1) {
-      candidates_.front().step_down(failed);
+      candidates_.front().fall_back(failed);
       return llvm::Error::success();
     }
     // One source must not cost the others their checks, so each is tried alone.
@@ -202,7 +205,7 @@ private:
       llvm::Expected<process_result> alone = try_alone(c, c.as_replacement().path());
       if (!alone) return alone.takeError();
       if (alone->status == 0) continue;
-      c.step_down(*alone);
+      c.fall_back(*alone);
       found = true;
     }
     if (found) return llvm::Error::success();
@@ -242,7 +245,7 @@ private:
   register_counts registers_;
 };
 
-/// In one line, where a compiler would take several.
+/// Fails if a source cannot be read. The compiler would say so too, but in several lines.
 llvm::Error check_sources(const compiler_command& command) {
   if (command.last_phase == phase::other) return llvm::Error::success();
   for (const std::string& source : command.inputs(argument_kind::cuda_source))
@@ -255,7 +258,7 @@ llvm::Error check_sources(const compiler_command& command) {
 
 llvm::Expected<launch_outcome> launch(const invocation& call, const tool_options& options) {
   if (llvm::Error error = check_sources(call.command)) return error;
-  llvm::Expected<launch_outcome> outcome = ladder(call, options).climb_down();
+  llvm::Expected<launch_outcome> outcome = build_with_fallbacks(call, options).run();
   if (!outcome || outcome->status != 0 || !call.command.has("run") || call.command.last_phase != phase::link)
     return outcome;
 

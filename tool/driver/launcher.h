@@ -1,8 +1,8 @@
 // `culprit COMPILER ARGS...`.
 //
-// Each CUDA source is compiled on the first rung of this ladder that holds, with a warning below the top one:
-// instrumented; instrumented without the operands of asserts; as it is. What the compiler says about an attempt that
-// failed is held back, so the user's own errors come once, from the original text.
+// Each CUDA source is compiled in the first of three forms that the compiler accepts: instrumented; instrumented without the
+// operands of asserts; as it is. Falling back to the second or third draws a warning. What the compiler says about a failed
+// attempt is not shown, so the user's own errors come once, from the original text.
 #pragma once
 
 #include "tool/command_line/options.h"

@@ -31,7 +31,7 @@ llvm::Expected<std::string> ask(word_list words) {
   std::string key = file_stamp(*program) + join_shell_words(words);
   for (const char* variable : {"PATH", "NVCC_CCBIN", "CUDA_HOME", "CUDA_VISIBLE_DEVICES"})
     key += Process::GetEnv(variable).value_or("") + '\n';
-  // Machines that share a home folder have different GPUs.
+  // The answer depends on the GPU, and machines that share a home folder, and so the cache, may have different ones.
   if (char host[256] = {}; key.find("native") != std::string::npos && gethostname(host, sizeof host - 1) == 0)
     key += host;
   const std::string entry = cache_folder() + "/probes/" + digest(key);

@@ -35,7 +35,7 @@ std::string entry_for(const unit_request& request) {
   return cache_folder() + "/results/" + digest(key);
 }
 
-/// Of everything that `result` depends on, and of its own bytes, which a full disk or a crash may have damaged.
+/// A digest of everything that `result` depends on, and of its own bytes, which a full disk or a crash may have damaged.
 std::string fingerprint(const unit_result& result, llvm::StringRef bytes) {
   std::string facts = digest(bytes);
   for (const std::string& path : result.inputs) facts += contents_digest(path);

@@ -1,11 +1,11 @@
-// Collects edits at anchors, and turns them into edited files and macro clones.
+// Collects edits, and turns them into edited files and clones of macros. scan/anchors.h defines home, use, clone and anchor.
 #pragma once
 
 #include "tool/scan/facts.h"
 
 namespace culprit::tool {
 
-/// The edits of one home.
+/// The edits of one file, or of one macro's body at one use.
 class home_edits {
 public:
   /// Equal edits count once.
@@ -30,8 +30,9 @@ public:
   void wrap(size_t pass, const anchor& at, std::string before, std::string after);
   void replace(size_t pass, const anchor& at, const std::string& text);
 
-  /// What the name at `at` is to mean where it is not replaced by a site's macro: `original`, or a clone of it. Call it
-  /// after every other edit, and then replace() the name.
+  /// For a macro's name, such as `assert`, that a site's own macro is about to replace. Returns what the site's macro must
+  /// expand to on the host: `original`, or its clone if an edit in its arguments needed one. Call it after every other edit,
+  /// and then replace() the name.
   std::string claim_name(size_t pass, const anchor& at, const std::string& original);
 
   /// The definitions of the clones. Fails if two edits contradict each other.

@@ -1,4 +1,4 @@
-// What makes it unsafe for a thread to leave its kernel: waits that only that thread could end.
+// Finds *hazards*: code in which other threads wait for this one, and so would wait for ever if it failed and left the kernel.
 #include "tool/scan/context.h"
 
 #include "clang/AST/StmtCXX.h"

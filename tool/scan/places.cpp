@@ -11,8 +11,9 @@ llvm::Error refuse(const Twine& reason) { return llvm::createStringError(reason)
 
 llvm::Error refuse_split() { return refuse("it begins in one macro or argument and ends in another"); }
 
-/// The parse has its own definitions of the macros that are sites, which must never be cloned. For one of those, this is the
-/// real macro that takes the condition's text as a first argument, or empty if that text is not used on the host.
+/// The parse has its own definitions of `assert`, CULPRIT_ASSERT and CULPRIT_FAIL, which must never be cloned. For one of those,
+/// this is the real macro for a clone to use, which takes the condition's original text as a first argument; or empty if the
+/// host does not use that text. For any other macro it is nothing.
 std::optional<StringRef> stand_in_for(const expansion& use) {
   for (const Token& token : use.macro->tokens()) {
     const StringRef name = token.is(tok::identifier) ? token.getIdentifierInfo()->getName() : "";
@@ -30,7 +31,7 @@ struct expanded_token {
   SourceLocation in_body;
   unsigned index = 0;
   bool is_argument = false;
-  /// It is the first or last token of that, whichever end was asked for.
+  /// It is the first or last token that came from `in_body`, whichever end was asked for.
   bool at_edge = true;
 };
 
@@ -67,7 +68,7 @@ public:
         continue;
       }
       const bool fits_body = begin.at_edge && end.at_edge && !follows_paste(begin) && !stand_in;
-      if (fits_body && !(in_one_argument && is_used_plainly(begin))) {
+      if (fits_body && !(in_one_argument && is_used_once(begin))) {
         llvm::Expected<std::string> use = add_use(begin, depth);
         if (!use) return use.takeError();
         result.where = {facts_.uses.at(*use).name_anchor.where.file, *use, begin.index, end.index + 1};
@@ -126,6 +127,7 @@ private:
     return token.index > 0 && token.use->macro->getReplacementToken(token.index - 1).is(tok::hashhash);
   }
 
+  /// Whether the parameter at `index` is turned into a string or pasted, by this macro or by one that it is passed to.
   static bool is_spelled(const expansion& use, unsigned index) {
     return preprocess_log::spelling_matters(*use.macro, index) || use.spelled_tokens.contains(index);
   }
@@ -139,7 +141,8 @@ private:
     return copies;
   }
 
-  static bool is_used_plainly(const expanded_token& token) { return other_copies(token).empty(); }
+  /// Whether the parameter occurs only once, so that editing the argument changes nothing else.
+  static bool is_used_once(const expanded_token& token) { return other_copies(token).empty(); }
 
   static bool is_spelled_elsewhere(const expanded_token& token) {
     return llvm::any_of(other_copies(token), [&](unsigned index) { return is_spelled(*token.use, index); });

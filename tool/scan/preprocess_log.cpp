@@ -24,7 +24,7 @@ bool is_site_name(StringRef name) {
   return llvm::is_contained({"__assert_fail", "__assertfail", "__trap", "__builtin_trap", "enqueue_kernel"}, name);
 }
 
-/// Clang answers these for itself, and cannot know what the host compiler would say.
+/// Whether `name` is a test of features, such as `__has_builtin`, that the host compiler may answer otherwise than Clang.
 bool is_compiler_query(StringRef name) {
   return name.starts_with("__cpp_") || (name.starts_with("__has_") && !name.starts_with("__has_include"));
 }
@@ -41,7 +41,7 @@ public:
     const FileID file = sources_.getFileID(sources_.getExpansionLoc(location));
     if (reason == EnterFile && kind == SrcMgr::C_User) enter_user_file(file);
     if (reason == SystemHeaderPragma) log_.user_files_.erase(file);
-    show_compiler(log_.user_file_of(file) != nullptr);
+    switch_compiler_macros(log_.user_file_of(file) != nullptr);
   }
 
   void InclusionDirective(SourceLocation hash, const Token& keyword, StringRef name, bool angled, CharSourceRange range,
@@ -50,7 +50,7 @@ public:
     if (!file) return;
     const bool is_next = keyword.getIdentifierInfo()->getName() == "include_next";
     const unsigned next_suffix = is_next ? sources_.getFileOffset(keyword.getLocation()) + strlen("include") : 0;
-    note_include(hash, sources_.getExpansionRange(range), name, angled, next_suffix, *file, search_path, kind);
+    record_include(hash, sources_.getExpansionRange(range), name, angled, next_suffix, *file, search_path, kind);
     if (kind != SrcMgr::C_User && log_.file_of(hash) >= 0)
       log_.facts_.library_includes.push_back({log_.position_of(hash), name.str()});
   }
@@ -59,7 +59,7 @@ public:
                   SrcMgr::CharacteristicKind) override {
     if (!file || angled || location.isMacroID() || !is_beside(location, name, *file)) return;
     // As a library header, so that the copy asks about the original by its full path.
-    note_include(location, CharSourceRange::getTokenRange(location), name, angled, 0, *file, "", SrcMgr::C_System);
+    record_include(location, CharSourceRange::getTokenRange(location), name, angled, 0, *file, "", SrcMgr::C_System);
   }
 
   void MacroExpands(const Token& name, const MacroDefinition& definition, SourceRange,
@@ -76,7 +76,7 @@ public:
     if (first->second.first != macro && !macro->isIdenticalTo(*first->second.first, preprocessor_, false))
       *first->second.second = true;
     use.ambiguous = first->second.second;
-    if (arguments) note_arguments(use, *arguments);
+    if (arguments) record_arguments(use, *arguments);
   }
 
   void SourceRangeSkipped(SourceRange range, SourceLocation) override {
@@ -181,8 +181,8 @@ private:
     return found && *found == file;
   }
 
-  void note_include(SourceLocation at, CharSourceRange range, StringRef name, bool angled, unsigned next_suffix,
-                    FileEntryRef file, StringRef search_path, SrcMgr::CharacteristicKind kind) {
+  void record_include(SourceLocation at, CharSourceRange range, StringRef name, bool angled, unsigned next_suffix,
+                      FileEntryRef file, StringRef search_path, SrcMgr::CharacteristicKind kind) {
     const int from = log_.file_of(at);
     if (from < 0 && kind != SrcMgr::C_User) return;
     const bool beside = !angled && !next_suffix && is_beside(at, name, file);
@@ -205,7 +205,7 @@ private:
                                  to, real_path_of(file), beside || next_suffix, next_suffix});
   }
 
-  void note_arguments(expansion& use, const MacroArgs& arguments) {
+  void record_arguments(expansion& use, const MacroArgs& arguments) {
     const MacroInfo& macro = *use.macro;
     use.arguments.assign(macro.getNumParams(), "");
     use.quoted.assign(macro.getNumParams(), "\"\"");
@@ -259,9 +259,10 @@ private:
     return macro;
   }
 
-  /// The user's files must take the branches that nvcc takes, and libraries those that Clang can parse. Their templates
-  /// are parsed only if they are instantiated, which is most of the time that a parse can save.
-  void show_compiler(bool to_user) {
+  /// The user's files must take the `#if` branches that they take under nvcc and GCC, so they see those compilers' macros.
+  /// Library headers see Clang's own, so that they take branches that Clang can parse. A library's templates are also parsed
+  /// only if they are instantiated, which saves more time than anything else.
+  void switch_compiler_macros(bool to_user) {
     if (to_user == showing_to_user_ || log_.request_.language == dialect::opencl) return;
     showing_to_user_ = to_user;
     const_cast<LangOptions&>(preprocessor_.getLangOpts()).DelayedTemplateParsing = !to_user;
@@ -284,7 +285,7 @@ private:
   /// The first definition seen for a name at an offset of a file, and whether another has been seen since.
   std::map<std::tuple<int, unsigned, const IdentifierInfo*>, std::pair<const MacroInfo*, std::shared_ptr<bool>>>
       definitions_;
-  /// The definitions of the view that is not showing.
+  /// The compiler macros that are out of force: Clang's while a user's file is read, and nvcc's and GCC's otherwise.
   std::vector<std::pair<StringRef, MacroInfo*>> hidden_;
   bool showing_to_user_ = false;
   bool after_parallel_pragma_ = false;

@@ -28,7 +28,7 @@ struct expansion {
   std::shared_ptr<bool> ambiguous;
 };
 
-/// A token that some node of the AST must account for.
+/// A token that looks like a site, such as `<<<` or `__trap`. If no finder sees it in the AST, it gets a warning.
 struct site_token {
   clang::SourceLocation location;
   std::string spelling;

@@ -26,8 +26,8 @@ bool is_in_loop(statement_path path, const clang::ASTContext& ast);
 /// steps a variable of its condition.
 bool is_open_loop(const clang::Stmt& statement, const clang::ASTContext& ast);
 
-/// Whether the code after `part`'s nearest branch is reached anyway, by going round it. Then a compiler that stops believing
-/// that `part` never returns has nothing new to warn of.
+/// Whether `part` can be skipped at run time, as in `if (c) part;`, so that the code after it is reachable anyway. Then hiding
+/// from the compiler that `part` never returns cannot cause a warning of a missing return statement.
 bool can_be_bypassed(const clang::Stmt& part, statement_path path, const clang::ASTContext& ast);
 
 /// The parts of a function that run: its member initializers and its body.

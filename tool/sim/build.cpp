@@ -29,7 +29,7 @@ bool is_cuda_runtime(llvm::StringRef library) {
   return llvm::is_contained<llvm::StringRef>({"cudart", "cudart_static", "cudadevrt", "cuda"}, library);
 }
 
-/// What picks real GPUs, or shapes the code for them.
+/// The options that pick real GPUs, or tune the code for them.
 bool is_for_hardware(const argument& a) {
   const llvm::StringRef file = llvm::sys::path::filename(a.name);
   if (a.kind == argument_kind::other_input)
@@ -155,7 +155,7 @@ private:
   }
 
   word_list link_words() const {
-    // Whole, because the checking runtime's references to it are weak, and those pull nothing from an archive.
+    // The whole archive is linked, because the checking runtime's references to it are weak, and those pull nothing from an archive.
     word_list options{"--whole-archive", with_.library_dir + "/libculprit_sim.a", "--no-whole-archive"};
     if (command_.has("shared")) llvm::append_values(options, "-z", "nodelete");
     word_list words{"--no-device-link", "-cudart", "none", "-cudadevrt", "none", "-lpthread"};

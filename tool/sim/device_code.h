@@ -8,7 +8,7 @@ namespace culprit::tool::sim {
 
 struct compiled_unit {
   std::string source, object;
-  /// What instrumenting the source found, if it was.
+  /// What the rewriter found in the source, if it was rewritten.
   std::vector<unit_result> results;
   std::string host_compiler;
   bool device_debug = false;

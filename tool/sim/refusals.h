@@ -20,7 +20,7 @@ std::vector<refusal> refuse_libraries(const compiler_command& command);
 llvm::Expected<std::vector<refusal>> refuse_calls(llvm::ArrayRef<llvm::StringRef> undefined, const word_list& sources,
                                                   const services& with);
 
-/// Prints each once, as an error. Those with no position are laid at `source`.
+/// Prints each once, as an error. Those with no position are reported at `source`.
 void print_refusals(llvm::ArrayRef<refusal> refusals, llvm::StringRef source);
 
 } // namespace culprit::tool::sim

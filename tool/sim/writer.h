@@ -25,7 +25,7 @@ template <class... Arguments> std::string text(llvm::StringRef pattern, const Ar
 
 std::string string_literal(llvm::StringRef bytes);
 
-/// The C++ type that holds a value. Halves are held as their bits.
+/// The C++ type that holds a value. Halves are stored as their bits.
 std::string cpp_type(ptx::type type);
 /// An expression of `type` as its bits, and back.
 std::string to_bits(ptx::type type, const std::string& value);

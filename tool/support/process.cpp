@@ -41,7 +41,7 @@ int wait_for(pid_t child) {
     return candidate.compare_exchange_strong(vacant, child);
   });
   if (interrupted()) kill(child, deferred_signal);
-  // The child is reaped only once it is off the list, so that its id cannot be someone else's by then.
+  // The child is taken off the list of those that get our signals before it is reaped, since its id may then be reused.
   siginfo_t ending{};
   llvm::sys::RetryAfterSignal(-1, waitid, P_PID, child, &ending, WEXITED | WNOWAIT);
   if (slot != children.end()) *slot = 0;
@@ -49,7 +49,7 @@ int wait_for(pid_t child) {
   return ending.si_code == CLD_EXITED ? ending.si_status : -ending.si_status;
 }
 
-/// A stream of the child's. Unlike a pipe it never fills, and unlike a file it leaves nothing behind.
+/// A file in memory, for a child's input or output. Unlike a pipe it never fills, and unlike a file it leaves nothing behind.
 class memory_file {
 public:
   memory_file() : descriptor_(memfd_create("culprit", MFD_CLOEXEC)) {}
@@ -113,7 +113,7 @@ std::optional<std::string> find_program(llvm::StringRef name) {
 }
 
 void defer_signals() {
-  // A parent may have left it ignored, and then no child's status could be read.
+  // Our parent may have left SIGCHLD ignored, and then no child's status could be read.
   signal(SIGCHLD, SIG_DFL);
   for (const int number : ending_signals) {
     struct sigaction action{};
@@ -138,7 +138,7 @@ void exit_as(int status) {
   llvm::outs().clear_error();
   if (interrupted()) status = -deferred_signal;
   if (status >= 0) std::exit(status);
-  // A core of this process would only replace the child's.
+  // A core dump of this process would overwrite the child's, which is the useful one.
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
   signal(-status, SIG_DFL);

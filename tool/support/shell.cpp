@@ -18,7 +18,7 @@ std::string join_shell_words(llvm::ArrayRef<std::string> words) {
   std::string line;
   for (const llvm::StringRef word : words) {
     if (!line.empty()) line += ' ';
-    // `$(culprit flags --link)` removes no quotes, so the `*` in that output has to do without them.
+    // `*` is not quoted: `culprit flags --link` may print one, and a shell's `$(...)` would leave the quotes in the word.
     if (!word.empty() && word.find_first_of(" \t\n\"'\\$`&|;<>()[]{}#?!") == llvm::StringRef::npos) {
       line += word;
       continue;

@@ -28,7 +28,7 @@ struct toolkit {
 /// The compiler that will build the result. The parse imitates it.
 enum class dialect : std::uint8_t { nvcc, clang, opencl };
 
-/// For the kernels of one unqualified name, unless they have launch bounds.
+/// The most registers that the kernels of one unqualified name may use. It does not apply to one with launch bounds.
 struct register_limit {
   std::string kernel;
   unsigned registers = 0;

@@ -1,10 +1,11 @@
-// Which sites hold the rest of their warp while a lane records. Those that do try the lock themselves.
+// Which sites pause their warp, so that the lanes that pass wait while a failing lane records. In the PTX such a site shows by
+// the atomic with which it tries the recorder's lock.
 // RUN: %culprit --strict nvcc -Werror all-warnings -arch=sm_90 -ptx %s -o %t.ptx
 // RUN: %check < %t.ptx
 // RUN: %check --check-prefix=RECORDER < %t.ptx
 #include <cassert>
 
-// ptxas would start the recorder with a YIELD for either of these.
+// For an atomic or a volatile load, ptxas would start the recorder with a YIELD, which lets the passing lanes run on.
 // RECORDER: .func {{.*}}record_failure{{.*}}({{$}}
 // RECORDER-NOT: {{atom\.|ld\.volatile}}
 // RECORDER: {{^}}}{{$}}
@@ -35,7 +36,8 @@ extern "C" __global__ void counts_but_not_to_its_end(int* p, int n) {
   for (int i = 0; clock() < n; ++i) assert(p[i]);
 }
 
-// A site that never returns seems to, so that the others wait, only where that draws no warning.
+// To pause the warp, a site that never returns is made to look as if it might. That is done only where the compiler would not
+// then warn of a missing return statement.
 // CHECK-LABEL: .entry never_return(
 // CHECK: ld.global.u64 {{.*}};
 // CHECK-NEXT: end inline asm
