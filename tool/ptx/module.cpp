@@ -45,16 +45,16 @@ std::optional<operand> literal(llvm::StringRef text, bool negative) {
   operand result;
   if (text.consume_front_insensitive("0f") || text.consume_front_insensitive("0d")) {
     if (text.getAsInteger(16, result.value)) return std::nullopt;
-    result.shape = text.size() == 8 ? operand::form::f32 : operand::form::f64;
+    result.kind = text.size() == 8 ? operand::form::f32 : operand::form::f64;
     if (negative) result.value ^= std::uint64_t{1} << (text.size() == 8 ? 31 : 63);
   } else if (text.contains('.')) {
     double real = 0;
     if (text.getAsDouble(real)) return std::nullopt;
-    result.shape = operand::form::f64;
+    result.kind = operand::form::f64;
     result.value = std::bit_cast<std::uint64_t>(negative ? -real : real);
   } else {
     if (text.rtrim("uU").getAsInteger(0, result.value)) return std::nullopt;
-    result.shape = operand::form::integer;
+    result.kind = operand::form::integer;
     if (negative) result.value = -result.value;
   }
   return result;
@@ -339,7 +339,7 @@ private:
       operands.push_back(parse_single_operand());
       if (!in_.take("|")) continue;
       operand pair;
-      pair.shape = operand::form::pair;
+      pair.kind = operand::form::pair;
       pair.items = {operands.back(), parse_single_operand()};
       operands.back() = std::move(pair);
     } while (more() && in_.take(","));
@@ -351,11 +351,11 @@ private:
     operand parsed;
     if (in_.take("[")) {
       parsed = parse_single_operand();
-      parsed.shape = operand::form::address;
+      parsed.kind = operand::form::address;
       expect("]");
     } else if (in_.at("{") || in_.at("(")) {
       const bool is_vector = in_.next().text == "{";
-      parsed.shape = is_vector ? operand::form::vector : operand::form::list;
+      parsed.kind = is_vector ? operand::form::vector : operand::form::list;
       if (!in_.at(")")) parsed.items = parse_operands();
       expect(is_vector ? "}" : ")");
     } else {

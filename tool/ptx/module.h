@@ -60,7 +60,7 @@ struct variable {
 
 struct operand {
   enum class form : std::uint8_t { name, integer, f32, f64, address, vector, pair, list };
-  form shape = form::name;
+  form kind = form::name;
   /// A register, symbol or label. In an address: its base, if it has one.
   std::string name;
   /// A literal's bits, or what is added to `name`.

@@ -89,7 +89,7 @@ llvm::Expected<std::vector<refusal>> add_device_code(const compiled_unit& unit, 
                                                      const services& with) {
   std::vector<refusal> refusals;
   for (const unit_result& result : unit.results) llvm::append_range(refusals, refuse_in_source(result));
-  // What a refused library does in turn would only be noise.
+  // Once a library is refused, listing what its own code does would only be noise.
   if (!refusals.empty()) return refusals;
 
   std::string bytes;

@@ -28,7 +28,7 @@ void call(function_writer& w) {
   w.take("uni");
   std::size_t next = 0;
   std::string buffers = ", (u8*)nullptr";
-  if (w.operand(0).shape == form::list) {
+  if (w.operand(0).kind == form::list) {
     const std::vector<ptx::operand>& results = w.operand(next++).items;
     if (results.size() != 1) return w.refuse();
     buffers = ", " + w.buffer(results.front());
@@ -68,7 +68,7 @@ void barrier(function_writer& w) {
 void write_with_flag(function_writer& w, const std::string& value) {
   const ptx::operand& target = w.operand(0);
   w.emit("bool flag; ");
-  if (target.shape != form::pair) return w.write(target, u32_type, value);
+  if (target.kind != form::pair) return w.write(target, u32_type, value);
   w.write(target.items[0], u32_type, value);
   w.write(target.items[1], predicate_type, "flag");
 }

@@ -86,7 +86,7 @@ private:
 void set_predicate(function_writer& w) {
   const comparison test(w, w.take_type());
   const ptx::operand& target = w.operand(0);
-  if (target.shape != ptx::operand::form::pair) return w.write(target, predicate_type, test.result(0));
+  if (target.kind != ptx::operand::form::pair) return w.write(target, predicate_type, test.result(0));
   w.emit(text("const bool second = {0}; ", test.format().lanes() == 2 ? test.result(1) : test.result(0, true)));
   w.write(target.items[0], predicate_type, test.result(0));
   w.write(target.items[1], predicate_type, "second");

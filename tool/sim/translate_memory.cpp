@@ -28,7 +28,7 @@ void load_or_store(function_writer& w, bool is_load) {
   ignore_scope_and_hints(w);
   const ptx::operand& data = w.operand(is_load ? 0 : 1);
   const bool is_vector = !w.take_any({"v2", "v4"}).empty();
-  if (is_vector && data.shape != ptx::operand::form::vector) return w.refuse();
+  if (is_vector && data.kind != ptx::operand::form::vector) return w.refuse();
   const llvm::ArrayRef<ptx::operand> items = is_vector ? llvm::ArrayRef(data.items) : llvm::ArrayRef(data);
 
   w.emit(text("u8* at = {0}; ", w.access(w.operand(is_load ? 1 : 0), in, type.size * items.size())));

@@ -55,8 +55,8 @@ std::string reinterpret(const std::string& value, ptx::type from, ptx::type to) 
 std::string read_literal(const ptx::operand& source, ptx::type type) {
   const std::string bits = std::to_string(source.value) + "ULL";
   if (type.kind != family::real) return from_bits(type, bits);
-  if (source.shape == form::integer) return text("{0}(s64({1}))", cpp_type(type), bits);
-  return text("{0}(as_f{1}({2}))", cpp_type(type), source.shape == form::f32 ? 32 : 64, bits);
+  if (source.kind == form::integer) return text("{0}(s64({1}))", cpp_type(type), bits);
+  return text("{0}(as_f{1}({2}))", cpp_type(type), source.kind == form::f32 ? 32 : 64, bits);
 }
 
 /// Empty if `name` is none that the simulator has.
@@ -295,7 +295,7 @@ std::string function_writer::read_name(const ptx::operand& source, ptx::type typ
 }
 
 std::string function_writer::read(const ptx::operand& source, ptx::type type) {
-  switch (source.shape) {
+  switch (source.kind) {
   case form::name: return (source.negated ? "!" : "") + read_name(source, type);
   case form::integer:
   case form::f32:
@@ -312,7 +312,7 @@ std::string function_writer::read(const ptx::operand& source, ptx::type type) {
 
 void function_writer::write(const ptx::operand& target, ptx::type type, const std::string& value) {
   const std::string converted = text("{0}({1})", cpp_type(type), value);
-  if (target.shape == form::vector) {
+  if (target.kind == form::vector) {
     const unsigned size = type.size / std::max<std::size_t>(target.items.size(), 1);
     emit(text("{ const u64 packed = {0}; ", to_bits(type, converted)));
     for (const auto& [i, item] : llvm::enumerate(target.items))
@@ -321,13 +321,13 @@ void function_writer::write(const ptx::operand& target, ptx::type type, const st
   }
   if (target.name == "_") return emit(text("(void){0}; ", converted));
   const named found = find_variable(target.name);
-  if (target.shape != form::name || !found.variable || found.variable->where != space::reg) return refuse();
+  if (target.kind != form::name || !found.variable || found.variable->where != space::reg) return refuse();
   emit(text("{0} = {1}; ", found.name, reinterpret(converted, type, found.variable->element)));
 }
 
 std::string function_writer::access(const ptx::operand& address, space in, unsigned size) {
   const named base = address.name.empty() ? named{nullptr, "0"} : find_variable(address.name);
-  if (address.shape != form::address || base.name.empty()) refuse();
+  if (address.kind != form::address || base.name.empty()) refuse();
   const space home = base.variable ? base.variable->where : space::reg;
   if (home == space::param) return text("({0} + {1})", base.name, address.value);
   if (in == space::generic && home != space::reg) in = home;

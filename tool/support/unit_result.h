@@ -63,7 +63,7 @@ struct output_file {
 
 struct unit_result {
   /// The first is the one to compile, with `-I include_dir` added. It has the source's own base name. Empty when the
-  /// source is already rewritten or excluded, and is to be compiled as it is.
+  /// source is already rewritten, and is to be compiled as it is.
   std::vector<output_file> files;
   std::vector<listed_site> sites;
   std::vector<listed_kernel> kernels;
