@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
-project(culprit VERSION 0.1.0 LANGUAGES C CXX
+project(culprit VERSION 0.2.0 LANGUAGES C CXX
   DESCRIPTION "Turns failures in CUDA kernels into typed exceptions that say where and why")
 
 option(CULPRIT_BUILD_TESTS "Build culprit's own tests" ${PROJECT_IS_TOP_LEVEL})
@@ -9,7 +9,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
 endif()
 
-find_package(CUDAToolkit 12 REQUIRED)
+find_package(CUDAToolkit 12.2 REQUIRED)
 find_package(Threads REQUIRED)
 
 # The build tree has the layout of an installation, so that the tool finds its parts in the same way in both.

@@ -7,7 +7,7 @@ list(JOIN CULPRIT_LINKER_OPTIONS "," linker_option_list)
 configure_file(cmake/culprit-config.cmake.in ${package}/culprit-config.cmake @ONLY)
 configure_file(cmake/culprit-instrument.cmake ${package}/culprit-instrument.cmake COPYONLY)
 configure_file(cmake/culprit.pc.in ${CULPRIT_STAGE}/lib/pkgconfig/culprit.pc @ONLY)
-write_basic_package_version_file(${package}/culprit-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(${package}/culprit-config-version.cmake COMPATIBILITY AnyNewerVersion)
 
 # For a prefix whose include folder holds other packages too.
 file(MAKE_DIRECTORY ${CULPRIT_STAGE}/lib/culprit/include)

@@ -1,64 +1,65 @@
-# libculprit.a: what rewritten programs link. It needs cudart and the C++ library, and nothing else.
+# libculprit.a: what rewritten programs link. It holds the shims and the engine.
+
+enable_language(ASM)
 
 add_custom_command(OUTPUT own_kernels.fatbin
   COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -fatbin -arch=all-major -Wno-deprecated-gpu-targets -ccbin ${CMAKE_CXX_COMPILER}
-          ${CMAKE_CURRENT_SOURCE_DIR}/cuda/own_kernels.cu -o own_kernels.fatbin
-  DEPENDS cuda/own_kernels.cu)
+          ${CMAKE_CURRENT_SOURCE_DIR}/gpu/own_kernels.cu -o own_kernels.fatbin
+  DEPENDS gpu/own_kernels.cu)
 add_custom_target(culprit_own_kernels DEPENDS own_kernels.fatbin)
-
-set(runtime_sources
-  core/call_stack.cpp
-  core/json.cpp
-  core/labels.cpp
-  core/message.cpp
-  core/names.cpp
-  core/options.cpp
-  core/output.cpp
-  core/registry.cpp
-  core/values.cpp
-  cuda/allocations.cpp
-  cuda/attribute.cpp
-  cuda/checks.cpp
-  cuda/copy_shims.cpp
-  cuda/deliver.cpp
-  cuda/describe.cpp
-  cuda/device.cpp
-  cuda/diagnose.cpp
-  cuda/failure.cpp
-  cuda/graphs.cpp
-  cuda/history.cpp
-  cuda/kernel_names.cpp
-  cuda/launch_shims.cpp
-  cuda/library.cpp
-  cuda/memory_shims.cpp
-  cuda/own_kernels.cpp
-  cuda/pointers.cpp
-  cuda/span_table.cpp
-  cuda/thread.cpp
-  cuda/twins.cpp
-  cuda/wait_shims.cpp
-  cuda/watchdog.cpp)
-set_source_files_properties(cuda/own_kernels.cpp PROPERTIES
+set_source_files_properties(gpu/driver.cpp PROPERTIES
   COMPILE_OPTIONS -Wa,-I${CMAKE_CURRENT_BINARY_DIR}
   OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/own_kernels.fatbin)
 
-function(add_runtime target name)
-  add_library(${target} STATIC ${runtime_sources})
+# Each folder depends only on those before it.
+set(engine_sources)
+foreach(folder support report launches failures gpu memory process calls)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(APPEND engine_sources ${sources})
+endforeach()
+
+function(add_runtime_part target type)
+  add_library(${target} ${type} ${ARGN})
   culprit_set_defaults(${target})
   add_dependencies(${target} culprit_own_kernels)
   target_include_directories(${target} SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
-  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-  target_compile_options(${target} PRIVATE ${ARGN})
+  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endfunction()
 
-add_runtime(culprit_runtime culprit)
+# The engine is sealed: linked with the parts of libstdc++ that it uses, into one object that shows one symbol. So it needs only
+# the C library, whichever C++ library the program has, and never calls an operator new that the program has replaced.
+add_runtime_part(culprit_engine OBJECT ${engine_sources})
+target_compile_options(culprit_engine PRIVATE -O2 -fno-exceptions -ffunction-sections -fdata-sections)
+add_custom_command(OUTPUT engine.o
+  COMMAND ${CMAKE_CXX_COMPILER} -r -nostdlib -Wl,--force-group-allocation,--gc-sections,--undefined=culprit_own_engine
+          $<TARGET_OBJECTS:culprit_engine> -l:libstdc++.a -o engine_with_library.o
+  # A unique symbol cannot be made local, and a weak one can.
+  COMMAND ${CMAKE_OBJCOPY} --wildcard --weaken-symbol=_Z* engine_with_library.o
+  COMMAND ${CMAKE_OBJCOPY} --keep-global-symbol=culprit_own_engine engine_with_library.o engine.o
+  DEPENDS culprit_engine $<TARGET_OBJECTS:culprit_engine>
+  COMMAND_EXPAND_LISTS VERBATIM)
 
-# For test/sanitizers. Compiled as one source, each takes a fraction of the time.
+# A program that is built with libc++ may link this object too, and never calls it. So what it takes from namespace std is weak.
+add_runtime_part(culprit_exceptions OBJECT shims/exceptions.cpp)
+add_custom_command(OUTPUT exceptions.o
+  COMMAND ${CMAKE_OBJCOPY} --wildcard --weaken-symbol=_ZSt* --weaken-symbol=_ZNSt* --weaken-symbol=_ZNKSt*
+          $<TARGET_OBJECTS:culprit_exceptions> exceptions.o
+  DEPENDS culprit_exceptions $<TARGET_OBJECTS:culprit_exceptions>
+  VERBATIM)
+
+add_runtime_part(culprit_shims OBJECT shims/shims.cpp)
+target_compile_options(culprit_shims PRIVATE -O2 -fno-exceptions)
+
+add_runtime_part(culprit_runtime STATIC
+  $<TARGET_OBJECTS:culprit_shims> exceptions.o engine.o shims/an_older_culprit_compiled_this_object_rebuild_it.S)
+set_target_properties(culprit_runtime PROPERTIES OUTPUT_NAME culprit LINKER_LANGUAGE CXX)
+
+# For test/sanitizers. These are not sealed.
 if(CULPRIT_BUILD_TESTS)
   foreach(sanitizer address thread)
-    add_runtime(culprit_runtime_${sanitizer} culprit_${sanitizer} -fsanitize=${sanitizer} -O1 -g1)
-    set_target_properties(culprit_runtime_${sanitizer} PROPERTIES
-      UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 EXPORT_COMPILE_COMMANDS OFF)
+    add_runtime_part(culprit_runtime_${sanitizer} STATIC ${engine_sources} shims/shims.cpp shims/exceptions.cpp)
+    target_compile_options(culprit_runtime_${sanitizer} PRIVATE -fsanitize=${sanitizer} -O1 -g1)
+    set_target_properties(culprit_runtime_${sanitizer} PROPERTIES OUTPUT_NAME culprit_${sanitizer} EXPORT_COMPILE_COMMANDS OFF)
   endforeach()
 endif()
 

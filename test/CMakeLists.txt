@@ -18,7 +18,7 @@ culprit_add_unit_tests(compiler culprit_compiler culprit_llvm)
 culprit_add_unit_tests(driver culprit_driver culprit_llvm)
 culprit_add_unit_tests(explain culprit_tool_explain culprit_llvm)
 culprit_add_unit_tests(sim culprit_tool_sim culprit_llvm)
-culprit_add_unit_tests(runtime culprit_runtime)
+culprit_add_unit_tests(runtime culprit_engine)
 
 cmake_path(GET CULPRIT_FILECHECK PARENT_PATH tools)
 set(lit ${CULPRIT_LIT} --verbose ${CMAKE_CURRENT_SOURCE_DIR}

@@ -1,6 +1,8 @@
 // culprit's library, for .cu and .cpp files. docs/library.md is the reference.
 #pragma once
 
+#include "detail/raise.h"
+#include "detail/report_bytes.h"
 #include "error.h"
 #include "macros.h"
 #include "result.h"
@@ -9,7 +11,7 @@
 #include <cuda_runtime_api.h>
 
 namespace culprit {
-inline namespace v1 {
+inline namespace CULPRIT_ABI {
 
 /// Where a library function was called.
 struct source_location {
@@ -22,21 +24,27 @@ struct source_location {
   }
 };
 
-} // namespace v1
+} // namespace CULPRIT_ABI
 
-// Each program or shared object links a copy of these, bound to its own copy of the CUDA runtime.
+// Each program or shared library has its own copy of these, which passes its own copy of the CUDA runtime to the engine.
 #pragma GCC visibility push(hidden)
 namespace detail {
-void check_stream(cudaStream_t stream, source_location where);
-void check_argument(bool holds, const std::string& message, source_location where);
-void push_context(const std::string& label);
-void pop_context() noexcept;
+inline namespace CULPRIT_ABI {
+inline culprit_text text_of(const std::string& text) { return culprit_text{text.data(), text.size()}; }
+inline std::string string_of(culprit_text text) { return std::string(text.data, text.size); }
+
+/// Calls one of the engine's checks, and throws what it finds.
+template <class Check, class... Argument>
+void run_check(Check culprit_engine::* check, source_location where, Argument... arguments) {
+  const culprit_caller from = {&culprit_this_binary, is_unwinding, nullptr, where.file, where.line, where.function};
+  raise_if((culprit_process_engine()->*check)(&from, arguments...));
+}
 
 struct context_scope {
-  explicit context_scope(const std::string& label) { push_context(label); }
+  explicit context_scope(const std::string& label) { culprit_process_engine()->push_label(text_of(label)); }
   context_scope(const context_scope&) = delete;
   context_scope& operator=(const context_scope&) = delete;
-  ~context_scope() { pop_context(); }
+  ~context_scope() { culprit_process_engine()->pop_label(); }
 };
 
 template <class T, class F> result<T> call_for_result(F&& body, std::false_type /*is_void*/) {
@@ -45,54 +53,83 @@ template <class T, class F> result<T> call_for_result(F&& body, std::false_type 
 template <class T, class F> result<void> call_for_result(F&& body, std::true_type /*is_void*/) {
   return std::forward<F>(body)(), result<void>();
 }
+} // namespace CULPRIT_ABI
 } // namespace detail
 
-inline namespace v1 {
+inline namespace CULPRIT_ABI {
+// It keeps these symbols apart from those that version 0.1 defined, whose use must fail the link.
+inline namespace functions {
 
 /// Waits for the current device, and raises what is pending.
-void check(source_location where = source_location::current());
+inline void check(source_location where = source_location::current()) {
+  detail::run_check(&culprit_engine::check_device, where);
+}
 
-/// Waits for `stream`, and raises what is pending.
+/// Waits for `stream`, and raises what is pending on it.
 static inline void check(cudaStream_t stream, source_location where = source_location::current()) {
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
   if (!stream) stream = cudaStreamPerThread;
 #endif
-  detail::check_stream(stream, where);
+  detail::run_check(&culprit_engine::check_stream, where, stream);
 }
 
 /// Raises the typed error of `code`, unless it is cudaSuccess.
-void check(cudaError_t code, source_location where = source_location::current());
+inline void check(cudaError_t code, source_location where = source_location::current()) {
+  if (code != cudaSuccess) detail::run_check(&culprit_engine::check_code, where, static_cast<int>(code));
+}
 
 /// The last failure raised on this thread. It converts to false if there was none.
-failure_report last_report();
+inline failure_report last_report() {
+  const culprit_text bytes = culprit_process_engine()->last_report();
+  return detail::report_from_bytes(bytes.data, bytes.size);
+}
 
 /// The report as one line of JSON, without the newline.
-std::string to_json(const failure_report& report);
+inline std::string to_json(const failure_report& report) {
+  return detail::string_of(culprit_process_engine()->to_json(detail::text_of(detail::report_to_bytes(report))));
+}
 
 /// Changes run-time options, as "name=value:name=value". Raises invalid_argument, and changes none, if one is not valid.
-void configure(const std::string& options);
+inline void configure(const std::string& options) {
+  detail::run_check(&culprit_engine::configure, source_location{"", 0, "configure"}, detail::text_of(options));
+}
 
-void check_grid_size(dim3 grid, source_location where = source_location::current());
-void check_block_size(dim3 block, source_location where = source_location::current());
+inline void check_grid_size(dim3 grid, source_location where = source_location::current()) {
+  detail::run_check(&culprit_engine::check_grid_size, where, grid.x, grid.y, grid.z);
+}
+inline void check_block_size(dim3 block, source_location where = source_location::current()) {
+  detail::run_check(&culprit_engine::check_block_size, where, block.x, block.y, block.z);
+}
 /// Raises out_of_memory unless the current device has `bytes` free.
-void check_memory(std::size_t bytes, source_location where = source_location::current());
+inline void check_memory(std::size_t bytes, source_location where = source_location::current()) {
+  detail::run_check(&culprit_engine::check_memory, where, bytes);
+}
 
 /// Raises invalid_argument unless the pointer is to device or managed memory. `name` is for the message.
-void assert_on_gpu(const void* pointer, const std::string& name = "",
-                   source_location where = source_location::current());
+inline void assert_on_gpu(const void* pointer, const std::string& name = "",
+                          source_location where = source_location::current()) {
+  detail::run_check(&culprit_engine::check_on_gpu, where, pointer, detail::text_of(name));
+}
 /// Raises invalid_argument unless the pointer is to memory that the host can use.
-void assert_on_cpu(const void* pointer, const std::string& name = "",
-                   source_location where = source_location::current());
+inline void assert_on_cpu(const void* pointer, const std::string& name = "",
+                          source_location where = source_location::current()) {
+  detail::run_check(&culprit_engine::check_on_cpu, where, pointer, detail::text_of(name));
+}
 
 /// Raises invalid_argument unless `condition` holds.
 template <class Condition>
 void assert_arg(const Condition& condition, const std::string& message = "",
                 source_location where = source_location::current()) {
-  detail::check_argument(static_cast<bool>(condition), message, where);
+  if (!static_cast<bool>(condition))
+    detail::run_check(&culprit_engine::reject_argument, where, detail::text_of(message));
 }
 
-std::string describe_device(int ordinal = 0);
-std::string describe_pointer(const void* pointer);
+inline std::string describe_device(int ordinal = 0) {
+  return detail::string_of(culprit_process_engine()->describe_device(&culprit_this_binary, ordinal));
+}
+inline std::string describe_pointer(const void* pointer) {
+  return detail::string_of(culprit_process_engine()->describe_pointer(&culprit_this_binary, pointer));
+}
 
 /// Calls `body`, and adds `label` to any failure of the work that it starts.
 template <class F> auto with_context(const std::string& label, F&& body) -> decltype(std::forward<F>(body)()) {
@@ -111,6 +148,7 @@ template <class F, class T = typename std::decay<decltype(std::declval<F>()())>:
 }
 #endif
 
-} // namespace v1
+} // namespace functions
+} // namespace CULPRIT_ABI
 #pragma GCC visibility pop
 } // namespace culprit

@@ -1,6 +1,8 @@
 // The exception classes and the report that each carries. Header-only, and usable without CUDA.
 #pragma once
 
+#include "detail/library_abi.h"
+
 #include <cstdint>
 #include <memory>
 #include <stdexcept>
@@ -18,7 +20,7 @@
 // A class thrown in one shared object must be the class that another catches.
 #pragma GCC visibility push(default)
 namespace culprit {
-inline namespace v1 {
+inline namespace CULPRIT_ABI {
 
 #ifdef CULPRIT_HAS_CUDA
 using error_code = cudaError_t;
@@ -112,7 +114,7 @@ struct failure_report {
 class error : public std::runtime_error {
 public:
   explicit error(std::shared_ptr<const failure_report> report)
-      : std::runtime_error(report->message), report_(std::move(report)) {}
+      : std::runtime_error(report->message.c_str()), report_(std::move(report)) {}
   const failure_report& report() const noexcept { return *report_; }
   error_code code() const noexcept { return static_cast<error_code>(report_->code); }
   bool context_alive() const noexcept { return report_->context_alive; }
@@ -225,6 +227,6 @@ public:
   using kernel_error::kernel_error;
 };
 
-} // namespace v1
+} // namespace CULPRIT_ABI
 } // namespace culprit
 #pragma GCC visibility pop

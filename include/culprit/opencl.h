@@ -11,6 +11,7 @@
 #include <CL/cl.h>
 
 #include "detail/codes.h"
+#include "detail/report_bytes.h"
 #include "error.h"
 
 #include <algorithm>
@@ -24,10 +25,11 @@
 #include <vector>
 
 /// Null unless the runtime is linked. It logs the failure, appends it to the JSON report and sets `last_report()`.
-extern "C" __attribute__((weak, visibility("default"))) void culprit_v1_note_failure(const culprit::failure_report*);
+extern "C" __attribute__((weak, visibility("default"))) void culprit_note_failure(const char* report, std::size_t size);
 
 namespace culprit {
 namespace detail {
+inline namespace CULPRIT_ABI {
 namespace opencl {
 
 /// Reads a text property through `query(size, buffer, size_out)`. Empty where the driver gives none.
@@ -98,8 +100,9 @@ inline failure_report describe(cl_int code, std::string log, const char* file, u
 template <class Error> [[noreturn]] void raise_as(const char* type, failure_report& report) {
   report.type = type;
   // Through a variable, or GCC warns of a needless test in a file that also defines the function.
-  void (*note)(const failure_report*) = culprit_v1_note_failure;
-  if (note != nullptr) note(&report);
+  void (*note)(const char*, std::size_t) = culprit_note_failure;
+  const std::string bytes = report_to_bytes(report);
+  if (note != nullptr) note(bytes.data(), bytes.size());
 #ifdef __cpp_exceptions
   throw Error(std::make_shared<const failure_report>(std::move(report)));
 #else
@@ -137,9 +140,11 @@ template <class Error> [[noreturn]] void raise_as(const char* type, failure_repo
 }
 
 } // namespace opencl
+} // namespace CULPRIT_ABI
 } // namespace detail
 
 namespace cl {
+inline namespace CULPRIT_ABI {
 
 /// Raises the class that matches a host call's code, unless it is `CL_SUCCESS`; `report().code` has the number.
 /// Not for what `enqueue_kernel` returns on the device. Without exceptions, it prints and aborts.
@@ -154,5 +159,6 @@ inline void check_build(cl_int code, cl_program program, const char* file = __bu
     detail::opencl::raise_failure(detail::opencl::describe(code, detail::opencl::build_log(program), file, line));
 }
 
+} // namespace CULPRIT_ABI
 } // namespace cl
 } // namespace culprit

@@ -8,7 +8,7 @@
 #include <type_traits>
 
 namespace culprit {
-inline namespace v1 {
+inline namespace CULPRIT_ABI {
 
 /// What all results share: the error, if there is one.
 class result_base {
@@ -85,5 +85,5 @@ public:
   void operator*() const noexcept {}
 };
 
-} // namespace v1
+} // namespace CULPRIT_ABI
 } // namespace culprit

@@ -22,8 +22,8 @@ add_library(culprit_sim_per_thread OBJECT ${stream_ordered})
 target_compile_definitions(culprit_sim_per_thread PRIVATE CUDA_API_PER_THREAD_DEFAULT_STREAM)
 
 add_library(culprit_sim STATIC
-  api_device.cpp api_error.cpp api_handles.cpp api_kernel.cpp api_memory.cpp api_properties.cpp arithmetic.cpp block.cpp
-  device_calls.cpp device_printf.cpp diagnosis.cpp fiber.cpp grid.cpp machine.cpp memory.cpp program.cpp queue.cpp
+  api_device.cpp api_error.cpp api_handles.cpp api_kernel.cpp api_memory.cpp api_properties.cpp arithmetic.cpp backend.cpp
+  block.cpp device_calls.cpp device_printf.cpp diagnosis.cpp fiber.cpp grid.cpp machine.cpp memory.cpp program.cpp queue.cpp
   registration.cpp transfer.cpp
   ${stream_ordered} $<TARGET_OBJECTS:culprit_sim_per_thread> ${context_objects} error_texts.inc)
 target_link_libraries(culprit_sim INTERFACE Threads::Threads)

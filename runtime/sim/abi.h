@@ -20,7 +20,7 @@ using s64 = std::int64_t;
 using f32 = float;
 using f64 = double;
 
-constexpr int max_devices = 16;
+constexpr int max_devices = 64;
 constexpr u32 warp_size = 32;
 /// The most blocks that run at once on a device.
 constexpr u32 max_resident_blocks = 128;
@@ -167,6 +167,9 @@ void lose_patience(thread_context& t, u64 address, u64 value, location where);
 void take_turns(thread_context& t, u64 address, u64 value, location where);
 /// The thread has gone round a loop many times.
 [[gnu::cold]] void preempt(thread_context& t, location where);
+/// The thread has failed, and waits for the host's verdict. Its whole grid pauses, so that how long the host takes
+/// changes nothing in the run.
+void hold_grid(thread_context& t, location where);
 u64 read_clock(thread_context& t, location where);
 void sleep_for(thread_context& t, u32 nanoseconds, location where);
 

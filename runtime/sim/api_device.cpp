@@ -80,6 +80,7 @@ cudaError_t cudaDeviceReset() {
     s.all.memory.release_device(s.gpu.ordinal);
     s.gpu.settings = {};
     s.gpu.heap_used = 0;
+    if (s.gpu.sticky == cudaSuccess) ++s.gpu.resets;
     return cudaSuccess;
   });
 }

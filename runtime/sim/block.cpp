@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace culprit::sim {
 namespace {
@@ -38,8 +39,12 @@ void block::start(const block_context& context) {
 }
 
 progress block::run() {
-  polls_ = idle_polls_ = circular_polls_ = 0;
+  if (held_)
+    answer(run_held_thread());
+  else
+    polls_ = idle_polls_ = circular_polls_ = 0;
   while (live_ != 0 && launch_.gpu.sticky == cudaSuccess) {
+    if (held_) return progress::held;
     if (started_ == launch_.threads.size()) {
       if (ready_.empty()) {
         launch_.gpu.kill(cudaErrorLaunchTimeout, describe_deadlock({this}));
@@ -59,6 +64,12 @@ fiber& block::run_ready_thread() {
   if (warps_[warp_of(next)].converging & lane_bit(next)) converge(next);
   next.resume();
   return next;
+}
+
+fiber& block::run_held_thread() {
+  fiber& thread = *std::exchange(held_, nullptr);
+  thread.resume();
+  return thread;
 }
 
 fiber& block::run_new_threads() {
@@ -95,6 +106,7 @@ void block::answer(fiber& thread) {
   case stop_reason::failure: return;
   case stop_reason::page_fault:
     return launch_.gpu.kill(cudaErrorIllegalAddress, describe_wild_access(thread, thread.asked.address, 0, nullptr));
+  case stop_reason::held: held_ = &thread; return;
   case stop_reason::preempted:
   case stop_reason::poll: note_poll(thread); return ready_.push_back(&thread);
   case stop_reason::converge: warps_[warp_of(thread)].converging |= lane_bit(thread); return ready_.push_back(&thread);

@@ -40,7 +40,7 @@ public:
 
   /// The last block that this ran has finished.
   void start(const block_context& context);
-  /// Until the block has finished, the context is gone, or its threads only poll.
+  /// Until the block has finished, the context is gone, its threads only poll, or one is held.
   progress run();
 
   const block_context& context() const { return context_; }
@@ -59,6 +59,7 @@ private:
   /// Each returns the thread that stopped.
   fiber& run_new_threads();
   fiber& run_ready_thread();
+  fiber& run_held_thread();
   void answer(fiber& thread);
   void retire(u32 rank);
   void note_poll(fiber& thread);
@@ -76,6 +77,8 @@ private:
   /// By rank.
   std::vector<std::unique_ptr<fiber>> fibers_;
   std::deque<fiber*> ready_;
+  /// It goes on before any other.
+  fiber* held_ = nullptr;
   std::array<std::vector<fiber*>, hardware::barriers> barriers_;
   /// Counts of polls since the last sign of progress: all of them, those that saw nothing new, and those that left the
   /// thread in a state that it had been in.

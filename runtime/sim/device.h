@@ -5,14 +5,15 @@
 
 #include <driver_types.h>
 
+#include <atomic>
 #include <bitset>
 #include <string>
 
 namespace culprit::sim {
 
 /// How far work has got. It is `waiting` while it polls for something, and `stuck` when it can be seen to go round in
-/// circles.
-enum class progress : u8 { finished, waiting, stuck };
+/// circles. It is `held` while a thread that has failed waits for the host's verdict.
+enum class progress : u8 { finished, waiting, stuck, held };
 
 /// What the program can set, and cudaDeviceReset() takes back.
 struct device_settings {
@@ -29,9 +30,11 @@ struct device {
 
   /// Once set, the context is gone for good.
   cudaError_t sticky = cudaSuccess;
-  /// What culprit_sim_fault() gives.
+  /// What ended it, as lines of text. Empty for a trap or a native assert.
   std::string fault;
 
+  /// Each reset starts a new context. It is read without the machine's lock.
+  std::atomic<u64> resets = 0;
   u64 launches = 0;
   /// Moves only when it is read or slept on, so that a run can be repeated.
   u64 clock = 0;

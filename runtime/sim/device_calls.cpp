@@ -115,6 +115,13 @@ void preempt(thread_context& t, location where) {
   if (had_whole_turn(fiber::of(t))) meet(t, stop_reason::preempted, 0, 0, 0, where);
 }
 
+void hold_grid(thread_context& t, location where) {
+  meet(t, stop_reason::held, 0, 0, 0, where);
+  // Its next look at the verdict must not give the other threads a turn.
+  t.patience = 2;
+  t.laps = laps_per_turn;
+}
+
 u64 read_clock(thread_context& t, location where) {
   constexpr u64 cycles_per_read = 256;
   if (--t.patience < 0) lose_patience(t, 0, 0, where);

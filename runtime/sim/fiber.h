@@ -22,6 +22,7 @@ enum class stop_reason : u8 {
   page_fault,
   poll,
   preempted,
+  held,
   converge,
   block_barrier,
   warp_barrier,

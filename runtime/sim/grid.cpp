@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace culprit::sim {
 namespace {
@@ -30,7 +31,8 @@ grid::grid(device& gpu, const kernel& code, const launch_shape& shape, void** ar
 }
 
 grid::~grid() {
-  for (const std::unique_ptr<block>& left : resident_) vacate(*left);
+  for (const std::unique_ptr<block>& left : resident_)
+    if (left) vacate(*left);
   if (context_.grid_workspace != 0) launch_.gpu.memory->release(context_.grid_workspace);
 }
 
@@ -92,22 +94,22 @@ void grid::vacate(const block& leaving) {
 progress grid::run(bool give_up) {
   if (launch_.threads.empty()) prepare();
   progress state = progress::stuck;
-  for (bool any_finished = false;; any_finished = false) {
-    for (std::unique_ptr<block>& running : resident_) {
+  for (;;) {
+    for (; next_to_run_ < resident_.size(); ++next_to_run_) {
+      std::unique_ptr<block>& running = resident_[next_to_run_];
       const progress reached = running->run();
-      if (launch_.gpu.sticky != cudaSuccess) {
-        std::erase(resident_, nullptr);
-        return progress::finished;
-      }
+      if (launch_.gpu.sticky != cudaSuccess) return progress::finished;
+      if (reached == progress::held) return reached;
       if (reached != progress::stuck) state = progress::waiting;
       if (reached != progress::finished) continue;
       vacate(*running);
       spare_ = std::move(running);
-      any_finished = true;
+      any_finished_ = true;
     }
+    next_to_run_ = 0;
     std::erase(resident_, nullptr);
     if (resident_.empty() && admitted_ == block_count_) return progress::finished;
-    if (!admit_block() && !any_finished) break;
+    if (const bool any_finished = std::exchange(any_finished_, false); !admit_block() && !any_finished) break;
   }
   if (state != progress::stuck || !give_up || resident_.empty()) return state;
   std::vector<const block*> stuck;

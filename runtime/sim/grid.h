@@ -37,6 +37,9 @@ private:
   /// The numbers of the next few blocks, last first.
   std::vector<u64> upcoming_;
   std::vector<std::unique_ptr<block>> resident_;
+  /// Where the round of the resident blocks has got to. A held block interrupts it.
+  std::size_t next_to_run_ = 0;
+  bool any_finished_ = false;
   std::unique_ptr<block> spare_;
 };
 

@@ -1,9 +1,7 @@
 #include "runtime/sim/machine.h"
 
-#include "runtime/sim/hooks.h"
-
-#include <algorithm>
 #include <cstdio>
+#include <pthread.h>
 
 namespace culprit::sim {
 
@@ -12,23 +10,12 @@ machine::machine() {
     devices[ordinal].ordinal = ordinal;
     devices[ordinal].memory = &memory;
   }
-}
-
-machine& machine::instance() {
-  static auto* const only = new machine;
-  return *only;
-}
-
-host_thread& host_thread::current() {
-  thread_local host_thread own;
-  return own;
-}
-
-options options::current() {
-  options chosen;
-  if (culprit_sim_options) culprit_sim_options(&chosen.seed, &chosen.devices);
-  chosen.devices = std::clamp(chosen.devices, 0, max_devices);
-  return chosen;
+  // A child gets the machine between two calls, and none of its parent's work.
+  pthread_atfork([] { instance().mutex.lock(); }, [] { instance().mutex.unlock(); },
+                 [] {
+                   instance().queue.forget_work();
+                   instance().mutex.unlock();
+                 });
 }
 
 session::session()
@@ -72,19 +59,3 @@ cudaError_t note(cudaError_t code) {
 }
 
 } // namespace culprit::sim
-
-const char* culprit_sim_fault(int device) {
-  using namespace culprit::sim;
-  if (device < 0 || device >= max_devices) return nullptr;
-  machine& all = machine::instance();
-  const lock held(all.mutex);
-  const std::string& fault = all.devices[device].fault;
-  return fault.empty() ? nullptr : fault.c_str();
-}
-
-std::uint64_t culprit_sim_take_grid_id() {
-  using namespace culprit::sim;
-  machine& all = machine::instance();
-  const lock held(all.mutex);
-  return ++all.devices[host_thread::current().device].launches;
-}

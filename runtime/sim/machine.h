@@ -71,7 +71,6 @@ public:
   cudaError_t wait(device& on, const std::vector<milestone>& goals, std::optional<steady::duration> patience = {});
   cudaError_t synchronize(device& on) { return wait(on, all.queue.all_work(on)); }
 
-  /// Read before the lock is taken, since the checking runtime may take one of its own.
   const options chosen;
   machine& all;
   /// The calling thread's current device.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 namespace culprit::sim {
 namespace {
@@ -19,10 +20,12 @@ bool is_blocking(const stream& s) { return (s.flags & cudaStreamNonBlocking) == 
 /// Gives other host threads the lock, and spares the processor if nothing can happen without them.
 void pause(lock& held, progress state) {
   held.unlock();
-  if (state == progress::waiting)
-    std::this_thread::yield();
-  else
-    std::this_thread::sleep_for(state == progress::stuck ? 200us : 50ms);
+  switch (state) {
+  case progress::waiting: std::this_thread::yield(); break;
+  case progress::held: std::this_thread::sleep_for(20us); break;
+  case progress::stuck: std::this_thread::sleep_for(200us); break;
+  case progress::finished: std::this_thread::sleep_for(50ms); break;
+  }
   held.lock();
 }
 
@@ -74,8 +77,11 @@ progress work_queue::advance(const milestone& goal, bool give_up) {
 
 progress work_queue::advance_all() {
   progress state = progress::stuck;
-  for (const std::shared_ptr<stream>& s : std::vector(busy_))
-    if (advance(end_of(s), false) != progress::stuck) state = progress::waiting;
+  for (const std::shared_ptr<stream>& s : std::vector(busy_)) {
+    const progress reached = advance(end_of(s), false);
+    if (reached == progress::held && state == progress::stuck) state = reached;
+    if (reached == progress::waiting || reached == progress::finished) state = progress::waiting;
+  }
   if (state != progress::stuck) stuck_since_.reset();
   return state;
 }
@@ -86,6 +92,11 @@ bool work_queue::reach(lock& held, const std::vector<milestone>& goals, std::opt
     for (;;) {
       const progress own = advance(goal, stuck_since_ && steady::now() - *stuck_since_ > deadlock_delay);
       if (own == progress::finished) break;
+      if (own == progress::held) {
+        if (patience) return false;
+        pause(held, own);
+        continue;
+      }
       // What it waits for may be on any stream, of any device.
       const progress state = advance_all() == progress::stuck ? own : progress::waiting;
       const steady::time_point now = steady::now();
@@ -103,8 +114,19 @@ void work_queue::run_neglected_work() {
     const auto is_neglected = [&](const auto& s) {
       return steady::now() - s->pending.front().submitted > neglect_delay;
     };
-    pause(held, std::ranges::any_of(busy_, is_neglected) ? advance_all() : progress::finished);
+    const progress state = std::ranges::any_of(busy_, is_neglected) ? advance_all() : progress::finished;
+    pause(held, state == progress::held ? progress::finished : state);
   }
+}
+
+void work_queue::forget_work() {
+  // The operations are not destroyed: that of a host function would wait for a thread that is not there.
+  [[gnu::used]] static auto* const of_parent = new std::deque<std::deque<operation>>;
+  for (const std::shared_ptr<stream>& s : std::exchange(busy_, {})) {
+    s->completed += s->pending.size();
+    of_parent->emplace_back().swap(s->pending);
+  }
+  has_background_thread_ = false;
 }
 
 } // namespace culprit::sim

@@ -60,8 +60,10 @@ public:
   std::vector<milestone> all_work(const device& gpu) const;
 
   /// Runs what the milestones need. With a `patience`, returns false if that work is still waiting for something after
-  /// so long. Lets go of the lock while it is.
+  /// so long, or is held. Lets go of the lock while it is.
   bool reach(lock& held, const std::vector<milestone>& goals, std::optional<steady::duration> patience = {});
+  /// For the child of a fork(), which has none of its parent's threads.
+  void forget_work();
 
 private:
   progress advance(const milestone& goal, bool give_up);

@@ -44,7 +44,7 @@ word_list runtime_link_words(const invocation& call, const std::string& runtime_
   word_list options = linker_options();
   const bool has_runtime =
       llvm::any_of(libraries, [](const std::string& word) { return library_name(word) == "culprit"; });
-  if (has_runtime && llvm::is_contained(libraries, options.back())) return {};
+  if (has_runtime && llvm::is_contained(libraries, options.front())) return {};
 
   options.push_back(runtime_library);
   // Once the program's calls are wrapped, the linker may have found no use for cudart at its first mention.

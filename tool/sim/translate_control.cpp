@@ -103,6 +103,12 @@ void active_mask(function_writer& w) {
 
 void sleep(function_writer& w) { w.emit(text("sleep_for(t, {0}, {1}); ", w.read(0, w.take_type()), w.where())); }
 
+/// Event 15 is how culprit's own device code says that it waits for the host. No profiler counts the others.
+void profiler_event(function_writer& w) {
+  const bool is_mask = w.take("mask");
+  if (!is_mask) w.emit(text("if ({0} == 15) hold_grid(t, {1}); ", w.read(0, u32_type), w.where()));
+}
+
 void trap(function_writer& w) { w.emit("trap(t); "); }
 
 } // namespace
@@ -123,6 +129,7 @@ bool translate_control(function_writer& w) {
       {"match", match},
       {"activemask", active_mask},
       {"nanosleep", sleep},
+      {"pmevent", profiler_event},
   };
   const auto handler = handlers.lookup(w.opcode());
   if (handler) handler(w);

@@ -120,7 +120,7 @@ struct child_launch {
 } // namespace culprit
 
 #define CULPRIT_CHECK(site, flags, ...) (static_cast<bool>(__VA_ARGS__) ? void(0) : culprit::detail::fail(site, flags))
-#define CULPRIT_CHECK_AND_PAUSE_WARP(site, flags, ...)                                                                        \
+#define CULPRIT_CHECK_AND_PAUSE_WARP(site, flags, ...)                                                                 \
   (static_cast<bool>(__VA_ARGS__) ? void(0) : culprit::detail::trap(site, flags))
 
 // The names that sources rewritten by version 0.1 use.

@@ -33,9 +33,9 @@ enum record_flags : u32 {
   natively_asserts = 1u << 10,
   /// The program handles this failure itself: the thread records it and goes on.
   goes_on = 1u << 11,
-  /// Set in the record when its writer is about to trap.
+  /// Set in the record when its writer may not leave the kernel, so that the only verdict is to trap.
   is_fatal = 1u << 12,
-  /// The other lanes of the warp wait until the thread has recorded. See pause_warp().
+  /// The lanes of the warp that passed the check wait until the thread has recorded. See pause_warp().
   pauses_warp = 1u << 15,
   payload_shift = 16,
   payload_mask = 511,
@@ -54,11 +54,14 @@ enum bounds_bits : u32 {
 };
 
 enum capacity : u32 {
-  record_count = 2048,
+  record_count = 256,
+  verdict_count = 2048,
   payload_bytes = 272,
   grid_cell_count = 4096,
   entry_count = 131072,
-  warp_slot_count = 16384
+  warp_slot_count = 16384,
+  /// The numbers of records wrap round within these bits.
+  number_mask = (1u << 30) - 1
 };
 
 /// One failed launch, as its first failing thread saw it.
@@ -77,14 +80,23 @@ struct record {
   u8 payload[payload_bytes];
 };
 
-/// Pinned host memory, so that it outlives the context.
+/// What the host tells the thread that wrote a record. Until then that thread stays, so its kernel is *held*: it does not
+/// end, and no wait for it can report success.
+enum verdict : u32 {
+  verdict_leave = 1,
+  /// Leave, and let the grid's next failing thread write a record of its own. A graph's kernel needs this, since it has the
+  /// same grid id in every replay.
+  verdict_leave_and_forget = 2,
+  verdict_trap = 3,
+  verdict_width = 2
+};
+
+/// Pinned host memory, so that it outlives the context. Records are numbered from 0, and take the slots in rotation.
 struct host_page {
-  /// Set after each record. It is all that the host reads while nothing fails.
-  u32 news;
-  /// Set when a launch failed while every record was in use.
-  u32 overflow;
-  /// One more than the sequence number of the record in each slot, or 0 for a free slot.
+  /// One more than the number of the record in each slot. The host sets it to 0 when it has copied the record.
   u32 ready[record_count];
+  /// `number << verdict_width | verdict`, from the host. The held thread sets it to 0 when it has read it.
+  u32 verdicts[verdict_count];
   record records[record_count];
 };
 
@@ -111,7 +123,8 @@ struct alignas(16) caller_note {
   u64 site, lanes;
 };
 
-/// Device memory. A cell holds a key's tag in its high half and, in its low half, the number that the key was given.
+/// Device memory. A *cell* is a slot of a hash table that forgets on collision: its high half says whose it is, and its low
+/// half is a number. A grid's cell has the number of its record, and a block's cell the index of its entry.
 struct device_state {
   device_control control;
   caller_note callers[warp_slot_count];
@@ -131,7 +144,7 @@ struct device_state {
 /// A bijection whose high bits depend on all of the input's.
 CULPRIT_BOTH_SIDES constexpr u64 scramble(u64 value) { return value * 0x9e3779b97f4a7c15ull; }
 
-/// Picks a grid's cell, and is its tag. A record that is fatal, or that the program handles, gets a cell of its own, so that an
+/// Picks a grid's cell, and goes in its high half. A record that is fatal, or that the program handles, gets a cell of its own, so that an
 /// earlier record of the same grid cannot hide it.
 CULPRIT_BOTH_SIDES constexpr u32 grid_key(u64 grid_id, u32 flags) {
   return (u32(grid_id) + u32(grid_id >> 32) * 0x9e3779b9u) * 3 + (flags & (goes_on | is_fatal)) / goes_on;

@@ -1,4 +1,4 @@
-// What a thread does when a check fails: take its turn, record, and leave or trap. Only device passes include it.
+// What a thread does when a check fails: pause its warp, record, and leave or trap. Only device passes include it.
 //
 // A warp runs one side of a branch at a time. ptxas starts each function that has an atomic or a volatile load with a YIELD,
 // which hands the warp to the lanes that passed the check, for as long as they care to run. So record_failure() has neither:
@@ -21,16 +21,26 @@ static __device__ CULPRIT_SMALL bool must_trap(const device_state& state, u32 fl
 
 static __device__ CULPRIT_SMALL bool is_first_of(u32 lanes) { return !(lanes & ((1u << read_laneid()) - 1)); }
 
+/// For a unit that the runtime has not bound. The driver reserves tens of MiB for any module that can assert, so only a unit
+/// that is never bound does.
+static __device__ CULPRIT_SMALL void fail_natively(u64 site, u32 flags) {
+#if defined(CULPRIT_NEVER_BOUND) && defined(CULPRIT_UNIT_NATIVE_SITES)
+#define CULPRIT_ASSERT_IF_SITE(id, text, file, line, function)                                                         \
+  if (site == id) __assert_fail(text, file, line, function);
+  CULPRIT_UNIT_NATIVE_SITES(CULPRIT_ASSERT_IF_SITE)
+#undef CULPRIT_ASSERT_IF_SITE
+#elif defined(CULPRIT_NEVER_BOUND)
+  if (flags & natively_asserts)
+    __assert_fail("a check, in a kernel that was not launched through culprit's runtime", CULPRIT_UNIT_NAME, 0, "");
+#endif
+  asm volatile("trap;");
+}
+
 /// Records a failure of the calling threads, and traps if they may not leave. One lane acts for all that arrive together.
 CULPRIT_COLD void record_failure(u64 site, u32 flags, u64 first, u64 second, const void* payload) {
   if (!unit_state) {
     if (flags & goes_on) return;
-    // The driver reserves tens of MiB for any module that can assert, so only one that is never bound does.
-#ifdef CULPRIT_NEVER_BOUND
-    if (flags & natively_asserts)
-      __assert_fail("a check, in a kernel that was not launched through culprit's runtime", CULPRIT_UNIT_NAME, 0, "");
-#endif
-    asm volatile("trap;");
+    fail_natively(site, flags);
   }
   const u32 together = __activemask();
   const bool is_locked = __any_sync(together, flags & has_lock);
@@ -39,12 +49,11 @@ CULPRIT_COLD void record_failure(u64 site, u32 flags, u64 first, u64 second, con
   if (must_trap(bound_state(), flags)) flags |= is_fatal;
   u32 number = is_locked ? u32(cell_busy) : await_record_or_lock(flags);
   if (number == cell_busy) number = record_and_unlock(site, flags, first, second, static_cast<const u8*>(payload));
-  if (flags & is_fatal) asm volatile("trap;");
-  count_in_block(number, site, flags >> threads_shift);
+  count_and_hold(number, site, flags);
 }
 
-/// `flags`, with has_lock added for a lane that has taken the lock. Whoever holds it instead is writing a record, as a rule
-/// this launch's.
+/// Tries once for device_control::lock, at a site that pauses its warp. Returns `flags`, with has_lock added for the lane that
+/// got it. If another thread has the lock, that thread is writing a record, most likely this same launch's.
 static __device__ __forceinline__ u32 try_lock_at_site(u32 flags) {
   device_state* const state = unit_state;
   if (!(flags & pauses_warp)) return flags;
@@ -72,8 +81,9 @@ static __device__ __forceinline__ u32 try_lock_at_site(u32 flags) {
   leave();
 }
 
-/// Always true. ptxas takes lanes on a branch that can only end in `exit` to be gone already, and lets the rest of the warp
-/// run on; if those then fault or never end, nothing is recorded. It cannot see through this, so they wait.
+/// Makes the lanes that passed a check wait for those that failed it. ptxas takes lanes on a branch that can only end in
+/// `exit` to be gone already, and lets the rest of the warp run on; if those then fault or never end, nothing is recorded.
+/// This always returns true, but ptxas cannot tell, so it keeps the point where the two sides of the branch rejoin.
 static __host__ __device__ CULPRIT_SMALL bool pause_warp(u32 flags) {
   if (!(flags & pauses_warp)) return true;
   u64 state;

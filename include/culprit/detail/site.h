@@ -1,5 +1,5 @@
-// What a rewritten unit tells the runtime about itself, and what its host code calls. The symbols here are an ABI:
-// sources that were rewritten once must go on building.
+// The tables in which a rewritten unit tells the runtime about its sites and kernels. Sources that were rewritten once must
+// go on building, so the names and the order of the fields never change.
 #pragma once
 
 #include "record.h"
@@ -20,7 +20,7 @@ enum site_flags : u32 {
   result_voided = 4,
   /// The program reads the last error next.
   handled_next = 8,
-  /// The call waits for the device.
+  /// The call waits for the device, or reads the last error.
   call_waits = 16,
   /// The call frees or destroys something.
   call_releases = 32
@@ -82,23 +82,6 @@ struct thrown_type {
   const char* name;
   void (*rethrow)(const void* bytes);
 };
-
-#pragma GCC visibility push(hidden)
-extern "C" {
-/// Registers a unit. Its name is what the linker says when the runtime is missing.
-void culprit_runtime_missing_see_culprit_flags_link(const unit_info* unit);
-bool culprit_v1_add_thrown_type(const thrown_type* type);
-}
-
-/// Follows a `<<<>>>`.
-void after_launch(u64 site);
-/// Follows a call of the CUDA runtime.
-int after_call(int status, u64 site, bool was_opened);
-/// While a call is open on a thread, the shims leave the delivery of failures to after_call(), which closes it. Returns
-/// what to give abandon_call(), which closes it if an exception came first.
-u32 open_call() noexcept;
-void abandon_call(u32 depth) noexcept;
-#pragma GCC visibility pop
 
 } // namespace detail
 } // namespace culprit

@@ -3,11 +3,12 @@
 //   CULPRIT_UNIT_RECORDS   it has device sites, or marks a kernel
 //   CULPRIT_UNIT_BOUNDS    it has index checks
 //   CULPRIT_UNIT_SEPARATE  it is relocatable, and not meant for link-time optimisation
-// The launcher defines CULPRIT_NEVER_BOUND for device code alone, such as PTX, which the driver API will load.
+//   CULPRIT_UNIT_NATIVE_SITES  under CULPRIT_NEVER_BOUND, the text, file and line of each site
+// The launcher defines CULPRIT_NEVER_BOUND for device code alone, such as PTX, which another program will load.
 #pragma once
 #pragma GCC system_header
 
-#include "site.h"
+#include "raise.h"
 
 namespace culprit {
 namespace detail {
@@ -36,8 +37,8 @@ __host__ __device__ inline cudaError_t waited(cudaError_t status, u64) { return 
 CULPRIT_HOST_INLINE void launched(u64 site) { after_launch(site); }
 struct waiting {
   u32 depth;
-  CULPRIT_HOST_INLINE waiting() : depth(open_call()) {}
-  CULPRIT_HOST_INLINE ~waiting() { abandon_call(depth); }
+  CULPRIT_HOST_INLINE waiting() : depth(culprit_process_engine()->open_call()) {}
+  CULPRIT_HOST_INLINE ~waiting() { culprit_process_engine()->abandon_call(depth); }
 };
 CULPRIT_HOST_INLINE cudaError_t checked(cudaError_t status, u64 site) {
   return static_cast<cudaError_t>(after_call(status, site, false));
@@ -50,7 +51,7 @@ CULPRIT_HOST_INLINE cudaError_t waited(cudaError_t status, u64 site) {
 // Before any static object of the program, one of which may launch a kernel.
 #define CULPRIT_REGISTER_UNIT(unit)                                                                                    \
   __attribute__((constructor(101))) static void register_unit() {                                                      \
-    culprit_runtime_missing_see_culprit_flags_link(&unit);                                                             \
+    libculprit_runtime_missing_see_culprit_flags_link(&unit);                                                          \
   }
 
 #ifdef __cpp_exceptions
@@ -119,5 +120,5 @@ template <class T> void rethrow_as(const void*) {}
   static const culprit::detail::thrown_type culprit_thrown_##key = {key, name,                                         \
                                                                     culprit::detail::rethrow_as<__VA_ARGS__>};         \
   static const bool culprit_added_##key __attribute__((unused)) =                                                      \
-      culprit::detail::culprit_v1_add_thrown_type(&culprit_thrown_##key);
+      (culprit_process_engine()->add_thrown_type(&culprit_thrown_##key), true);
 #endif

@@ -1,4 +1,4 @@
-// Writes a launch's record and a block's entry. Only device passes include it.
+// Writes a launch's record and a block's entry, and waits for the host's verdict. Only device passes include it.
 //
 // It keeps few values alive, to save registers: keys are computed twice, a record is written field by field, and the host does
 // the rest.
@@ -44,7 +44,7 @@ static __device__ CULPRIT_SMALL u64 linear_block() {
   return (u64(blockIdx.z) * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
 }
 
-enum cell_number : u32 { cell_busy = 0xffffffffu, cell_without_entry = 0xfffffffeu, number_mask = 0x7fffffffu };
+enum cell_number : u32 { cell_busy = 0xffffffffu, cell_without_entry = 0xfffffffeu, wrote_record = number_mask + 1 };
 
 /// The number of the grid's record; or cell_busy, with the lock taken, if it has none. Waiting for the writer is what keeps
 /// a thread from trapping before its launch's record is whole.
@@ -90,25 +90,21 @@ static __device__ CULPRIT_SMALL void write_record(u32 number, u64 site, u32 flag
   }
 }
 
-/// Gives the host a record, or tells it that there was no room. Returns the record's number.
+/// Gives the host a record, and returns its number.
 static __device__ CULPRIT_SMALL u32 send_record(u64 site, u32 flags, u64 first, u64 second, const u8* payload) {
   const u32 number = bound_state().control.next_record++ & number_mask;
-  // The fence is what makes a plain load see the host's write.
+  // Waits for the slot to be free. The fence is what makes a plain load see the host's write.
+  do __threadfence_system();
+  while (bound_state().control.host->ready[number % record_count]);
+  write_record(number, site, flags, first, second, payload);
   __threadfence_system();
-  if (bound_state().control.host->ready[number % record_count]) {
-    store_now(bound_state().control.host->overflow, 1u);
-  } else {
-    write_record(number, site, flags, first, second, payload);
-    __threadfence_system();
-    store_now(bound_state().control.host->ready[number % record_count], number + 1);
-  }
-  __threadfence_system();
-  store_now(bound_state().control.host->news, 1u);
+  store_now(bound_state().control.host->ready[number % record_count], number + 1);
   __threadfence_system();
   return number;
 }
 
-/// Writes the grid's record unless it has one, gives up the lock, and returns the record's number.
+/// Writes the grid's record unless it has one, gives up the lock, and returns the record's number: with
+/// wrote_record added, if this thread wrote it.
 static __device__ CULPRIT_SMALL u32 record_and_unlock(u64 site, u32 flags, u64 first, u64 second, const u8* payload) {
   __threadfence();
   const u32 key = grid_key(read_gridid(), flags);
@@ -119,6 +115,7 @@ static __device__ CULPRIT_SMALL u32 record_and_unlock(u64 site, u32 flags, u64 f
     const u32 again = grid_key(read_gridid(), flags);
     store_now(bound_state().grid_cells[again % grid_cell_count], u64(again | 1) << 32 | number);
     __threadfence();
+    number |= wrote_record;
   }
   store_now(bound_state().control.lock, 0u);
   return number;
@@ -134,7 +131,7 @@ static __device__ CULPRIT_SMALL u32 claim(u64& cell, u32 tag) {
   }
 }
 
-CULPRIT_COLD_PART void count_in_block(u32 record_number, u64 site, u32 threads) {
+static __device__ CULPRIT_SMALL void count_in_block(u32 record_number, u64 site, u32 threads) {
   device_state& state = bound_state();
   const u64 block = linear_block();
   const u64 key = scramble(scramble(record_number + 1) + block);
@@ -150,6 +147,29 @@ CULPRIT_COLD_PART void count_in_block(u32 record_number, u64 site, u32 threads) 
     store_now(cell, u64(tag) << 32 | index);
   }
   if (index != cell_without_entry) atomicAdd(&state.entries[index].threads, threads);
+}
+
+/// Keeps the kernel from ending until the host has seen the record and has decided what becomes of the context.
+static __device__ CULPRIT_SMALL void await_verdict(u32 number) {
+  u32& word = bound_state().control.host->verdicts[number % verdict_count];
+  u32 answer;
+  do {
+    // On a GPU this only feeds a profiler's counter. The simulator pauses the whole grid here, which keeps its runs repeatable.
+    asm volatile("pmevent 15;");
+    answer = load_fresh(word) ^ number << verdict_width;
+  } while (answer < verdict_leave || answer > verdict_trap);
+  if (answer == verdict_trap) asm volatile("trap;");
+  if (answer == verdict_leave_and_forget)
+    store_now(bound_state().grid_cells[grid_key(read_gridid(), 0) % grid_cell_count], u64(0));
+  store_now(word, 0u);
+  __threadfence_system();
+}
+
+/// `number` is as record_and_unlock() returns it.
+CULPRIT_COLD_PART void count_and_hold(u32 number, u64 site, u32 flags) {
+  if (!(flags & is_fatal)) count_in_block(number & number_mask, site, flags >> threads_shift);
+  // Threads that may not leave all wait, and are told to trap. So the host can print the report before any wait fails.
+  if (flags & is_fatal || (number & wrote_record && !(flags & goes_on))) await_verdict(number & number_mask);
 }
 
 } // namespace detail

@@ -1,0 +1,106 @@
+// The engine's table of functions, which is the only symbol that it shows to the binary that holds it.
+#include "runtime/calls/checks.h"
+#include "runtime/calls/handlers.h"
+#include "runtime/calls/library.h"
+#include "runtime/process/libraries.h"
+#include "runtime/process/lifetime.h"
+#include "runtime/process/units.h"
+#include "runtime/process/waits.h"
+
+#include <cstdio>
+#include <pthread.h>
+
+namespace culprit::runtime {
+namespace {
+
+void exit_unless_valid(const std::string& error, const char* source) {
+  if (error.empty()) return;
+  std::fprintf(stderr, "culprit: %s: %s\n", source, error.c_str());
+  std::exit(2);
+}
+
+void start_engine() {
+  set_built_in_options();
+  start_state();
+  install_process_handlers();
+}
+
+/// It makes no CUDA call. It may run before the constructors of the binary that holds the engine.
+void attach(const culprit_binary* binary) {
+  static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
+  static constinit std::atomic<bool> has_read_environment = false;
+  pthread_once(&once, start_engine);
+  add_binary(*binary);
+  offer_import_shims(*binary);
+  if (const char* text = std::getenv("CULPRIT_OPTIONS"); text && !has_read_environment.exchange(true))
+    exit_unless_valid(set_options(option_layer::environment, text), "CULPRIT_OPTIONS");
+  configure_backends();
+}
+
+void add_unit(const culprit_binary* binary, const detail::unit_info* unit) {
+  // The tool checks --defaults. Version 0.1 did not, and a library that it rewrote must not end the process that loads it.
+  if (const std::string error = set_options(option_layer::compiled_in, unit->defaults); !error.empty())
+    log(log_level::silent, "--defaults is ignored: " + error);
+  if (*unit->defaults) configure_backends();
+  add_unit_tables(*unit);
+  if (!unit->state_symbol) return;
+  add_bindable_unit({unit, binary->cudart});
+  // It cannot wait for the first launch, which may be made within a capture that a library has begun.
+  redirect_new_libraries();
+}
+
+/// These return at once, and programs make them very often.
+bool never_blocks(call_effect effect) {
+  return role_of(effect) == call_role::last_error || effect == call_effect::asks_about_device ||
+         effect == call_effect::registers_kernel;
+}
+
+int intercept(culprit_call* call) {
+  constexpr static cudaError_t (*handlers[])(thread_state&, culprit_call&) = {
+#define CULPRIT_EFFECT(name, ...) handle::name,
+#include "common/effects.def"
+#undef CULPRIT_EFFECT
+  };
+  const auto handler = handlers[static_cast<int>(call->effect)];
+  thread_state& thread = this_thread();
+  thread.was_just_handed = false;
+  if (never_blocks(call->effect)) return handler(thread, *call);
+  thread.has_just_asked = false;
+  if (thread.undelivered && thread.undelivered->lapses) [[unlikely]]
+    thread.undelivered->gives = undelivered_note::for_other_code::nothing;
+  const seen_call seen(thread);
+  return handler(thread, *call);
+}
+
+} // namespace
+} // namespace culprit::runtime
+
+using namespace culprit::runtime;
+
+extern "C" constinit const culprit_engine culprit_own_engine = {
+    .attach = attach,
+    .intercept = intercept,
+    .first_backend = first_backend,
+    .add_unit = add_unit,
+    .add_thrown_type = [](const culprit::detail::thrown_type* type) { add_thrown_type(*type); },
+    .after_launch = after_launch,
+    .open_call = open_call,
+    .abandon_call = abandon_call,
+    .after_call = after_call,
+    .check_device = library::check_device,
+    .check_stream = library::check_stream,
+    .check_code = library::check_code,
+    .check_grid_size = library::check_grid_size,
+    .check_block_size = library::check_block_size,
+    .check_memory = library::check_memory,
+    .check_on_gpu = library::check_on_gpu,
+    .check_on_cpu = library::check_on_cpu,
+    .reject_argument = library::reject_argument,
+    .configure = library::configure,
+    .describe_device = library::describe_device,
+    .describe_pointer = library::describe_pointer,
+    .push_label = library::push_label,
+    .pop_label = library::pop_label,
+    .last_report = library::last_report,
+    .to_json = library::to_json,
+    .note_failure = library::note_failure};

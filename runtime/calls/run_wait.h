@@ -1,0 +1,34 @@
+// Runs a call of cudart that waits, and tells it of a failure that it covers.
+#pragma once
+
+#include "runtime/calls/named_stream.h"
+#include "runtime/process/deliver.h"
+
+namespace culprit::runtime {
+
+/// What one call waits for.
+struct wait_plan {
+  /// Each may be null.
+  const named_stream* stream = nullptr;
+  cudaEvent_t events[2] = {};
+  bool covers_context = false;
+  u64 covered_devices = 0;
+  /// Its success shows that all of that has ended. A free, for one, need not have waited at all.
+  bool settles = true;
+  /// The call also puts work on `stream`.
+  bool queues_work = false;
+  bool is_query = false;
+};
+
+/// Makes the call and follows it. Returns cudart's own status, and whether a failure may be due.
+std::pair<cudaError_t, bool> follow_wait(thread_state& thread, const culprit_cudart& cudart, const wait_plan& plan,
+                                         const std::function<cudaError_t()>& call);
+
+/// For a shim whose wait may have a failure due. Returns the status that the program is to see.
+cudaError_t deliver_in_shim(thread_state& thread, const culprit_cudart& cudart, cudaError_t status);
+
+/// Both of those.
+cudaError_t run_wait(thread_state& thread, const culprit_cudart& cudart, const wait_plan& plan,
+                     const std::function<cudaError_t()>& call);
+
+} // namespace culprit::runtime

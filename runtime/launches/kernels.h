@@ -1,0 +1,30 @@
+// What is known of each kernel. Its name is noted as the program registers it, since a dead context can no longer be asked.
+#pragma once
+
+#include "runtime/launches/sites.h"
+#include "runtime/support/names.h"
+
+namespace culprit::runtime {
+
+/// It never changes or moves once it has been looked up.
+struct kernel {
+  /// Null for a prebuilt library's kernel, which was registered out of sight and has no site.
+  const void* host_function = nullptr;
+  function_name name;
+  kernel_group group;
+
+  bool has(detail::kernel_flags flag) const { return group.flags & flag; }
+  bool may_reach(u64 site) const { return has(detail::reaches_unknown) || group.reached_sites.contains(site); }
+  bool may_launch_children() const { return has(detail::launches_children) || has(detail::reaches_unknown); }
+  /// Whether a launch of it can write a record.
+  bool is_checked() const { return !group.reached_sites.empty() || may_launch_children(); }
+};
+
+void register_kernel(const void* host_function, const char* symbol);
+/// Notes that `handle`, a cudaKernel_t, stands for a kernel that is registered.
+void register_kernel_handle(const void* handle, const void* host_function);
+
+/// `function` is a kernel's host function or its handle.
+const kernel& find_kernel(const void* function);
+
+} // namespace culprit::runtime

@@ -1,0 +1,37 @@
+// The report of a failed launch, and what to throw for it.
+#pragma once
+
+#include "runtime/failures/failure.h"
+#include "runtime/interface/binary.h"
+#include "runtime/report/report.h"
+
+#include <array>
+
+namespace culprit::runtime {
+
+/// It points into itself, so it never moves.
+struct outcome {
+  outcome() = default;
+  outcome(const outcome&) = delete;
+  outcome& operator=(const outcome&) = delete;
+
+  /// It has only the first blocks, as the JSON does. `bytes` has them all.
+  failure_report report;
+  std::string bytes;
+  /// The bytes of a value that device code threw.
+  alignas(256) std::array<unsigned char, detail::payload_bytes> thrown_value{};
+  culprit_raised raised{};
+};
+
+/// Builds the report from what is known now. `host_callers` led to the launch, if that is known.
+std::shared_ptr<const outcome> describe(const failure& failed, const std::vector<caller>& host_callers);
+
+/// For a report that is finished, and is not of a failed launch.
+std::shared_ptr<const outcome> outcome_of(failure_report report);
+
+launch_info describe_launch(const launch& made);
+
+/// What the code means, and its name in parentheses.
+std::string code_text(const culprit_cudart& cudart, cudaError_t status);
+
+} // namespace culprit::runtime

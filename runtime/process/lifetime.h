@@ -1,0 +1,18 @@
+// What the engine does when a device is reset, when the process exits, and when it forks.
+#pragma once
+
+#include "runtime/process/state.h"
+
+namespace culprit::runtime {
+
+/// Makes no CUDA call. It must come early, so that its handler is the last to run at exit.
+void install_process_handlers();
+
+/// Once a context is in use, so that it runs before cudart unloads. Needs the ledger's mutex.
+void install_drain_handler();
+
+/// Waits, for at most the option `wait`, for the launches that are still in flight in the context, and counts their failures.
+/// The thread's wait is left unfinished.
+void drain(thread_state& thread, const std::shared_ptr<context_state>& context);
+
+} // namespace culprit::runtime

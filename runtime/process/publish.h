@@ -1,0 +1,24 @@
+// Prints a failure's report and appends it to the report file, each at most once. It calls no CUDA function, and must be called
+// without the ledger's mutex.
+#pragma once
+
+#include "runtime/process/describe.h"
+
+namespace culprit::runtime {
+
+/// How much of the report goes to stderr.
+enum class printing : std::uint8_t {
+  /// For a failure that is thrown, so that `catch (...)` cannot hide it.
+  first_line,
+  whole,
+  /// Under log=silent too: nothing else would tell of it.
+  whole_always
+};
+
+void print_report(const failure_report& report, printing style);
+
+/// Builds the report, unless the final one exists. Only with `is_final` does it go to the report file.
+std::shared_ptr<const outcome> publish(failure& failed, printing style, bool is_final,
+                                       const std::vector<caller>& host_callers = {});
+
+} // namespace culprit::runtime

@@ -1,0 +1,176 @@
+#include "runtime/process/site_reports.h"
+
+#include "runtime/process/state.h"
+#include "runtime/process/units.h"
+#include "runtime/report/error_class.h"
+#include "runtime/report/values.h"
+
+#include <cstring>
+
+namespace culprit::runtime {
+namespace {
+
+using namespace detail;
+
+std::span<const u8> payload_of(const record& written) {
+  return std::span(written.payload)
+      .first(std::min<size_t>(written.flags >> payload_shift & payload_mask, payload_bytes));
+}
+
+template <class T> T payload_as(const record& written) {
+  T value{};
+  std::memcpy(&value, written.payload, sizeof value);
+  return value;
+}
+
+/// The site of the call that led to the record, if the record's own thread left the note of it. Any other warp's note decodes
+/// to a number that is no site's id.
+u64 caller_of(const record& written) {
+  const auto linear = [](const u32(&index)[3], const u32(&size)[3]) {
+    return (u64{index[2]} * size[1] + index[1]) * size[0] + index[0];
+  };
+  const auto thread = static_cast<u32>(linear(written.thread, written.block_dim));
+  if (!(written.caller_lanes >> thread % 32 & 1)) return 0;
+  return written.caller_site ^
+         caller_seal(written.grid_id, linear(written.block, written.grid_dim), thread, written.caller_lanes);
+}
+
+struct site_report {
+  const failure& failed;
+  const record& written;
+  const site& where;
+  outcome& result;
+  failure_report& report;
+  wording& words;
+};
+
+/// Gives the headline, and the fields of this kind. The class and the code have been set from kinds.def. A kind that writes
+/// records has a specialisation below.
+template <site_kind Kind> void describe_kind(const site_report& r) { r.words.headline = "a check failed"; }
+
+template <> void describe_kind<trap_site>(const site_report& r) {
+  r.words.headline = "trap in " + (r.report.function.empty() ? "device code" : r.report.function);
+}
+
+template <> void describe_kind<assert_site>(const site_report& r) {
+  auto& [failed, written, where, result, report, words] = r;
+  report.expression = where.text;
+  const std::string message = where.message ? format_message(where.message, payload_of(written)) : "";
+  words.headline = "assertion failed: " + report.expression;
+  if (!message.empty()) words.headline += (report.expression.empty() ? "" : ": ") + message;
+  while (words.headline.ends_with('\n')) words.headline.pop_back();
+  for (u32 side = 0; side < 2; ++side) {
+    const u32 kind = written.flags >> side * kind_width & kind_mask;
+    const bool repeats = !report.values.empty() && report.values[0].first == where.operand_text[side];
+    if (kind != no_value && *where.operand_text[side] && !repeats)
+      report.values.emplace_back(where.operand_text[side],
+                                 value_text(kind, written.operands[side], where.enumerators[side]));
+  }
+}
+
+template <> void describe_kind<throw_site>(const site_report& r) {
+  auto& [failed, written, where, result, report, words] = r;
+  report.type = "throw";
+  if (where.message) {
+    result.raised.constant_type = where.text;
+    result.raised.constant_text = where.message;
+    const bool is_text = std::strchr(where.text, '*');
+    words.headline = "device code threw " + (is_text ? "" : "std::" + std::string(where.text)) +
+                     (*where.message && !is_text ? ": " : "") + where.message;
+    return;
+  }
+  words.headline = "device code threw a value";
+  const thrown_type* type = find_thrown_type(written.operands[0]);
+  if (!type) return;
+  words.headline += std::string(" of type ") + type->name;
+  std::ranges::copy(payload_of(written), result.thrown_value.begin());
+  result.raised.value = result.thrown_value.data();
+  result.raised.rethrow = type->rethrow;
+}
+
+template <> void describe_kind<bounds_site>(const site_report& r) {
+  auto& [failed, written, where, result, report, words] = r;
+  const auto payload = payload_of(written).empty() ? bounds_payload{} : payload_as<bounds_payload>(written);
+  report.expression = where.text;
+  // Both count from the first whole element of the allocation.
+  const u64 element = std::max<u64>(payload.element_bytes, 1), offset = payload.pointer_offset;
+  report.index = static_cast<std::int64_t>(written.operands[0] + offset / element);
+  report.extent = static_cast<std::int64_t>((written.operands[1] - offset % element) / element);
+  const std::optional<allocation> block = state().allocations.find_allocation(failed.context, payload.allocation);
+  if (block && block->is_freed) {
+    words.headline = "access to freed memory: " + report.expression + " has index " + std::to_string(*report.index);
+  } else {
+    words.headline = "index out of bounds: " + report.expression + " has index " + std::to_string(*report.index) +
+                     ", and the extent is " + std::to_string(*report.extent);
+  }
+  if (!block) return;
+  const auto at = [](const char* what, u64 id) {
+    const std::optional<site> call = find_site(id);
+    return call ? what + position_text(call->file, call->line) : "";
+  };
+  words.details.push_back("in an allocation of " + bytes_text(block->size) + at(", made at ", block->made_at) +
+                          at(", freed at ", block->freed_at));
+}
+
+template <> void describe_kind<child_launch_site>(const site_report& r) {
+  auto& [failed, written, where, result, report, words] = r;
+  const auto asked = payload_as<child_configuration>(written);
+  const auto status = static_cast<cudaError_t>(written.operands[0]);
+  report.code_name = code_name(status);
+  words.headline = "the device refused to launch " + std::string(where.text) + ": " + code_text(any_cudart(), status);
+  const u64 threads = u64{asked.block[0]} * asked.block[1] * asked.block[2];
+  if (threads || asked.grid[0])
+    words.details.push_back("asked for <<<" + index_text(to_index(asked.grid)) + ", " +
+                            index_text(to_index(asked.block)) +
+                            (asked.shared_bytes ? ", " + std::to_string(asked.shared_bytes) : "") + ">>>");
+  if (status == cudaErrorLaunchPendingCountExceeded)
+    words.hint = "raise cudaLimitDevRuntimePendingLaunchCount with cudaDeviceSetLimit before the parent's launch";
+  else if (threads > 1024)
+    words.hint = "a block has at most 1024 threads";
+}
+
+struct kind_row {
+  error_class type;
+  cudaError_t code;
+  void (*describe)(const site_report&);
+};
+
+constexpr kind_row kind_rows[] = {
+#define CULPRIT_SITE_KIND(name, word, side, type, code, ...) {error_class::type, code, describe_kind<name##_site>},
+#include "culprit/detail/kinds.def"
+#undef CULPRIT_SITE_KIND
+};
+
+const kind_row& row_of(const std::optional<site>& where) {
+  // A binary from a later release may have kinds that this engine lacks.
+  return kind_rows[where && where->kind < std::size(kind_rows) ? where->kind : call_site];
+}
+
+} // namespace
+
+cudaError_t code_of(const failure& failed) {
+  if (!failed.record) return failed.context_code;
+  const std::optional<site> where = find_site(failed.record->site);
+  return where && where->kind == child_launch_site ? static_cast<cudaError_t>(failed.record->operands[0])
+                                                   : row_of(where).code;
+}
+
+void describe_site(const failure& failed, outcome& result, wording& words) {
+  failure_report& report = result.report;
+  const std::optional<site> where = find_site(failed.record->site);
+  const kind_row& kind = row_of(where);
+  report.type = name_of(kind.type);
+  report.code = code_of(failed);
+  if (!where) {
+    words.headline = "a check failed in a unit that is not registered";
+    return;
+  }
+  report.file = where->file;
+  report.line = where->line;
+  report.function = where->function;
+  if (const std::optional<site> call = find_site(caller_of(*failed.record)); call && call->kind == caller_site)
+    report.callers.push_back({call->function, call->file, call->line, ""});
+  kind.describe({failed, *failed.record, *where, result, report, words});
+}
+
+} // namespace culprit::runtime

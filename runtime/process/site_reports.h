@@ -1,0 +1,14 @@
+// What each kind of device site says in a report.
+#pragma once
+
+#include "runtime/process/describe.h"
+
+namespace culprit::runtime {
+
+/// The code that plain CUDA would have given.
+cudaError_t code_of(const failure& failed);
+
+/// Fills in what failed and where, from the failure's record and its site.
+void describe_site(const failure& failed, outcome& result, wording& words);
+
+} // namespace culprit::runtime

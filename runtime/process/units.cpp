@@ -1,0 +1,69 @@
+#include "runtime/process/units.h"
+
+#include "runtime/support/locks.h"
+#include "runtime/support/options.h"
+
+#include <atomic>
+
+namespace culprit::runtime {
+namespace {
+
+/// Needs tables_mutex.
+struct unit_table {
+  std::vector<const culprit_binary*> binaries;
+  std::vector<bindable_unit> units;
+};
+
+constinit std::atomic<size_t> generation = 1;
+constinit std::atomic<bool> checks_bounds = false;
+
+std::vector<const culprit_backend*> backends() {
+  const std::lock_guard lock(tables_mutex);
+  std::vector<const culprit_backend*> all;
+  for (const culprit_binary* binary : immortal<unit_table>().binaries)
+    if (binary->cudart->backend) all.push_back(binary->cudart->backend);
+  return all;
+}
+
+} // namespace
+
+void add_binary(const culprit_binary& binary) {
+  const std::lock_guard lock(tables_mutex);
+  immortal<unit_table>().binaries.push_back(&binary);
+}
+
+void add_bindable_unit(bindable_unit unit) {
+  const std::lock_guard lock(tables_mutex);
+  immortal<unit_table>().units.push_back(unit);
+  if (unit.info->spans_symbol) checks_bounds = true;
+  require_binding_again();
+}
+
+std::vector<bindable_unit> bindable_units(size_t first) {
+  const std::lock_guard lock(tables_mutex);
+  const std::vector<bindable_unit>& units = immortal<unit_table>().units;
+  return {units.begin() + static_cast<std::ptrdiff_t>(first), units.end()};
+}
+
+size_t binding_generation() { return generation.load(std::memory_order_acquire); }
+
+void require_binding_again() { ++generation; }
+
+bool any_unit_checks_bounds() { return checks_bounds.load(std::memory_order_relaxed); }
+
+const culprit_cudart& any_cudart() {
+  const std::lock_guard lock(tables_mutex);
+  return *immortal<unit_table>().binaries.front()->cudart;
+}
+
+const culprit_backend* first_backend() {
+  const std::vector<const culprit_backend*> all = backends();
+  return all.empty() ? nullptr : all.front();
+}
+
+void configure_backends() {
+  for (const culprit_backend* backend : backends())
+    backend->configure(whole_option(option_id::seed), static_cast<int>(whole_option(option_id::devices)));
+}
+
+} // namespace culprit::runtime

@@ -1,0 +1,120 @@
+// The JSON form of a report. docs/reports.md is its reference.
+#include "runtime/report/report.h"
+
+#include <cstdio>
+
+namespace culprit::runtime {
+namespace {
+
+/// The length of the UTF-8 sequence that `text` starts with, or 0 if it is not valid.
+size_t utf8_length(std::string_view text) {
+  const auto byte = [&](size_t i) { return i < text.size() ? static_cast<unsigned char>(text[i]) : 0U; };
+  const size_t length = byte(0) < 0xc2 ? 0 : byte(0) < 0xe0 ? 2 : byte(0) < 0xf0 ? 3 : byte(0) < 0xf5 ? 4 : 0;
+  for (size_t i = 1; i < length; ++i)
+    if ((byte(i) & 0xc0) != 0x80) return 0;
+  const bool is_overlong = (byte(0) == 0xe0 && byte(1) < 0xa0) || (byte(0) == 0xf0 && byte(1) < 0x90);
+  const bool is_no_character = (byte(0) == 0xed && byte(1) >= 0xa0) || (byte(0) == 0xf4 && byte(1) >= 0x90);
+  return is_overlong || is_no_character ? 0 : length;
+}
+
+/// Bytes that are not UTF-8 are read as Latin-1.
+std::string json(std::string_view text) {
+  std::string out = "\"";
+  while (!text.empty()) {
+    const auto c = static_cast<unsigned char>(text.front());
+    const size_t length = c >= 0x20 && c < 0x80 ? 1 : utf8_length(text);
+    if (c == '"' || c == '\\') out += '\\';
+    if (c == '\n') {
+      out += "\\n";
+    } else if (length == 0) {
+      char escape[8];
+      std::snprintf(escape, sizeof escape, "\\u%04x", c);
+      out += escape;
+    } else {
+      out += text.substr(0, length);
+    }
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return out + "\"";
+}
+
+std::string json(const index3& index) {
+  return "[" + std::to_string(index.x) + "," + std::to_string(index.y) + "," + std::to_string(index.z) + "]";
+}
+template <std::integral Number> std::string json(Number number) { return std::to_string(number); }
+std::string json(const launch_info& launch);
+std::string json(const block_status& status);
+std::string json(const caller& frame);
+
+/// Leaves out what is unknown.
+class object {
+public:
+  object& raw(std::string_view name, const std::string& value) {
+    text_ += (text_.empty() ? "" : ",") + json(name) + ":" + value;
+    return *this;
+  }
+  object& add(const char* name, const std::string& text) { return text.empty() ? *this : raw(name, json(text)); }
+  template <class T> object& add(const char* name, const known<T>& value) {
+    return value ? raw(name, json(*value)) : *this;
+  }
+  template <class T> object& add(const char* name, const std::vector<T>& items, size_t most = ~size_t{0}) {
+    std::string list;
+    for (size_t i = 0; i < items.size() && i < most; ++i) list += (i ? "," : "") + json(items[i]);
+    return list.empty() ? *this : raw(name, "[" + list + "]");
+  }
+  object& flag(const char* name, bool value) { return raw(name, value ? "true" : "false"); }
+  object& position(const std::string& file, unsigned line) {
+    return file.empty() ? *this : add("file", file).raw("line", json(line));
+  }
+  std::string str() const { return "{" + text_ + "}"; }
+
+private:
+  std::string text_;
+};
+
+std::string json(const launch_info& launch) {
+  object out;
+  out.add("kernel", launch.kernel).position(launch.file, launch.line);
+  // A graph has no configuration.
+  if (!launch.kernel.empty()) out.raw("grid", json(launch.grid)).raw("block", json(launch.block));
+  return out.str();
+}
+
+std::string json(const block_status& status) {
+  return object()
+      .raw("block", json(status.block))
+      .position(status.file, status.line)
+      .raw("threads", json(status.threads))
+      .str();
+}
+
+std::string json(const caller& frame) {
+  return object().add("function", frame.function).position(frame.file, frame.line).add("address", frame.address).str();
+}
+
+} // namespace
+
+std::string report_json(const failure_report& report) {
+  object out;
+  out.raw("version", "1").add("type", report.type).add("message", report.message);
+  out.position(report.file, report.line).add("function", report.function).add("expression", report.expression);
+  if (!report.values.empty()) {
+    object values;
+    for (const auto& [name, value] : report.values) values.raw(name, json(value));
+    out.raw("values", values.str());
+  }
+  out.add("kernel", report.kernel).add("device", report.device).add("block", report.block).add("thread", report.thread);
+  out.add("launch", report.launch).add("candidates", report.candidates);
+  out.add("failed_blocks", report.failed_blocks).add("failed_threads", report.failed_threads);
+  if (report.failed_threads) out.flag("counts_exact", report.counts_exact);
+  out.add("blocks", report.blocks, max_listed_blocks).add("callers", report.callers).add("context", report.context);
+  out.add("host", report.host).add("rank", report.rank);
+  out.flag("context_alive", report.context_alive).add("code", report.code_name);
+  out.add("requested", report.requested).add("max", report.max).add("available", report.available);
+  constexpr const char* directions[] = {"", "to_device", "to_host", "on_device"};
+  out.add("direction", directions[static_cast<int>(report.direction)]).add("func", report.func);
+  out.add("index", report.index).add("extent", report.extent).add("log", report.log);
+  return out.str();
+}
+
+} // namespace culprit::runtime

@@ -1,0 +1,132 @@
+// The text of a report: what failed, then the values, then where.
+#include "runtime/report/report.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <cstring>
+#include <unistd.h>
+
+namespace culprit::runtime {
+namespace {
+
+constexpr size_t max_printed_candidates = 8, max_printed_frames = 4, max_printed_name = 200;
+
+known<int> rank_from_environment() {
+  for (const char* name :
+       {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK", "SLURM_PROCID"}) {
+    const char* text = std::getenv(name);
+    int rank = 0;
+    if (text && std::from_chars(text, text + std::strlen(text), rank).ec == std::errc()) return rank;
+  }
+  return {};
+}
+
+/// A library's kernels have names of thousands of characters. The JSON has them whole.
+std::string shortened(const std::string& name) {
+  const size_t arguments = name.find('<');
+  return name.size() > max_printed_name && arguments != std::string::npos ? name.substr(0, arguments) + "<...>" : name;
+}
+
+std::string counted(std::uint64_t count, const char* noun) {
+  return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
+}
+
+std::string launch_text(const launch_info& launch, std::uint64_t shared_bytes) {
+  const std::string where = launch.file.empty() ? "" : " at " + position_text(launch.file, launch.line);
+  if (launch.kernel.empty()) return where;
+  return where + " as <<<" + index_text(launch.grid) + ", " + index_text(launch.block) +
+         (shared_bytes ? ", " + std::to_string(shared_bytes) : "") + ">>>";
+}
+
+void add_values(std::string& text, const failure_report& report) {
+  size_t width = 0;
+  for (const auto& value : report.values) width = std::max(width, value.first.size());
+  for (const auto& [name, value] : report.values)
+    text += "\n    " + name + std::string(width - name.size(), ' ') + " = " + value;
+}
+
+void add_device_place(std::string& text, const failure_report& report) {
+  for (const caller& frame : report.callers)
+    if (!frame.file.empty())
+      text += "\n  in " + report.function + ", called at " + position_text(frame.file, frame.line);
+  if (report.block) {
+    text += "\n  in " + (report.kernel.empty() ? "" : "kernel " + shortened(report.kernel) + ", ") + "block " +
+            index_text(*report.block) + ", thread " + index_text(*report.thread);
+  } else if (!report.kernel.empty() && report.file.empty()) {
+    text += "\n  in kernel " + shortened(report.kernel);
+  }
+}
+
+void add_launch(std::string& text, const failure_report& report, const wording& words) {
+  const std::string device = report.device ? " on device " + std::to_string(*report.device) : "";
+  if (report.launch) {
+    const bool is_parent = !report.kernel.empty() && report.launch->kernel != report.kernel;
+    text += "\n  " + (is_parent ? "under kernel " + shortened(report.launch->kernel) + ", " : "") + "launched" +
+            launch_text(*report.launch, words.shared_bytes) + device;
+  }
+  if (!report.candidates.empty()) text += "\n  in one of these launches" + device + ", oldest first:";
+  for (size_t i = 0; i < report.candidates.size() && i < max_printed_candidates; ++i) {
+    const launch_info& launch = report.candidates[i];
+    text += "\n    " + (launch.kernel.empty() ? "a graph" : shortened(launch.kernel)) + launch_text(launch, 0);
+  }
+  if (report.candidates.size() > max_printed_candidates)
+    text += "\n    and " + std::to_string(report.candidates.size() - max_printed_candidates) + " more";
+}
+
+void add_host_calls(std::string& text, const failure_report& report) {
+  std::vector<std::string> names;
+  for (const caller& frame : report.callers)
+    if (frame.file.empty() && !frame.function.empty() && frame.function.find("{lambda") == std::string::npos &&
+        !frame.function.starts_with("std::"))
+      names.push_back(shortened(frame.function));
+  if (names.size() < 2) return;
+  text += "\n  from " + names.front();
+  for (size_t i = 1; i < names.size() && i < max_printed_frames; ++i) text += ", called by " + names[i];
+}
+
+void add_outcome(std::string& text, const failure_report& report, const wording& words) {
+  std::string line;
+  if (report.failed_threads) {
+    line = (report.counts_exact ? "" : "at least ") + counted(*report.failed_threads, "thread") + " failed in " +
+           (words.grid_blocks ? std::to_string(*report.failed_blocks) + " of " + counted(words.grid_blocks, "block")
+                              : counted(*report.failed_blocks, "block")) +
+           "; ";
+  }
+  if (report.failed_threads || !report.context_alive)
+    text += "\n  " + line + (report.context_alive ? "the GPU is still usable" : "the CUDA context is lost");
+}
+
+} // namespace
+
+std::string index_text(const index3& index) {
+  return "(" + std::to_string(index.x) + "," + std::to_string(index.y) + "," + std::to_string(index.z) + ")";
+}
+
+std::string position_text(const std::string& file, unsigned line) { return file + ":" + std::to_string(line); }
+
+const char* direction_text(transfer_direction direction) {
+  constexpr const char* texts[] = {"", " to the device", " to the host", " on the device"};
+  return texts[static_cast<int>(direction)];
+}
+
+void finish_report(failure_report& report, const wording& words) {
+  char host[256] = "";
+  gethostname(host, sizeof host - 1);
+  report.host = host;
+  report.rank = rank_from_environment();
+
+  std::string text = (report.file.empty() ? "" : position_text(report.file, report.line) + ": ") + words.headline;
+  add_values(text, report);
+  for (const std::string& detail : words.details) text += "\n  " + detail;
+  add_device_place(text, report);
+  add_launch(text, report, words);
+  add_host_calls(text, report);
+  for (size_t i = 0; i < report.context.size(); ++i) text += (i ? " > " : "\n  context: ") + report.context[i];
+  if (report.rank) text += "\n  on " + report.host + ", rank " + std::to_string(*report.rank);
+  add_outcome(text, report, words);
+  if (!words.hint.empty()) text += "\n  hint: " + words.hint;
+  report.message = std::move(text);
+}
+
+} // namespace culprit::runtime

@@ -1,0 +1,150 @@
+// The shims: for each row of common/calls.def, a function that describes the call to the engine and lets the engine make it.
+//
+// Each exists three times. The linker's --wrap sends this binary's own calls to the first. The engine redirects the imports of
+// prebuilt libraries to the other two, one for each shared cudart. Nothing here uses the C++ library.
+#include "runtime/interface/engine_note.h"
+#include "runtime/shims/facts.h"
+
+#include <atomic>
+#include <iterator>
+#include <pthread.h>
+
+using namespace culprit::shims;
+using culprit::call_effect;
+
+// The note that engine_note.h reads.
+static_assert(culprit_interface_version == 2, "the note's type is the version");
+asm(".pushsection .note.culprit, \"a\", %note\n"
+    ".balign 4\n"
+    ".long 8, 4, 2\n"
+    ".asciz \"culprit\"\n"
+    ".hidden culprit_own_engine\n"
+    ".long culprit_own_engine - .\n"
+    ".popsection");
+
+extern "C" {
+/// The simulator's, if this binary was linked with it.
+[[gnu::weak]] extern const culprit_backend culprit_simulator_backend;
+
+// --wrap gives the name `__real_` to a function that has a shim. Both names are weak, since no cudart has every function.
+#define CULPRIT_CUDART(name, ...)                                                                                      \
+  [[gnu::weak]] void culprit_wrapped_##name() asm("__real_" #name);                                                    \
+  [[gnu::weak]] void culprit_plain_##name() asm(#name);
+#include "runtime/interface/cudart.def"
+#undef CULPRIT_CUDART
+}
+
+namespace {
+
+culprit_cudart linked_cudart, shared_cudarts[culprit_shared_cudart_count];
+constinit std::atomic<const culprit_engine*> joined_engine = nullptr;
+
+/// The first binary that was loaded has the process's engine. Binaries with the runtime are never unloaded.
+void join_engine() {
+#define CULPRIT_CUDART(name, ...)                                                                                      \
+  linked_cudart.name = reinterpret_cast<decltype(linked_cudart.name)>(culprit_wrapped_##name ? culprit_wrapped_##name  \
+                                                                                             : culprit_plain_##name);
+#include "runtime/interface/cudart.def"
+#undef CULPRIT_CUDART
+  linked_cudart.backend = &culprit_simulator_backend;
+  const culprit_engine* first = nullptr;
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, size_t, void* found) -> int {
+        return (*static_cast<const culprit_engine**>(found) = culprit::runtime::engine_in(*object)) != nullptr;
+      },
+      &first);
+  first->attach(&culprit_this_binary);
+  joined_engine.store(first, std::memory_order_release);
+}
+
+template <class Invoke> cudaError_t intercept(culprit_call& call, Invoke invoke) {
+  call.invoke = [](culprit_call* made) { return (*static_cast<Invoke*>(made->invoke_state))(); };
+  call.invoke_state = &invoke;
+  return static_cast<cudaError_t>(culprit_process_engine()->intercept(&call));
+}
+
+} // namespace
+
+// The body of a shim. `real` is the function of cudart that it stands for.
+#define CULPRIT_SHIM_BODY(which_cudart, real, call_name, per_thread, call_effect_name, passed, facts)                  \
+  {                                                                                                                    \
+    culprit_process_engine();                                                                                          \
+    culprit_call c{};                                                                                                  \
+    c.cudart = &(which_cudart);                                                                                        \
+    c.name = #call_name;                                                                                               \
+    c.effect = call_effect::call_effect_name;                                                                          \
+    c.is_per_thread = per_thread;                                                                                      \
+    c.return_address = __builtin_return_address(0);                                                                    \
+    CULPRIT_UNPACK facts;                                                                                              \
+    return intercept(c, [&] { return (real)passed; });                                                                 \
+  }
+#define CULPRIT_UNPACK(...) __VA_ARGS__
+
+// Calls CULPRIT_SYMBOL for each of a row's one or two symbols.
+#define CULPRIT_CALL(name, suffix, ...)                                                                                \
+  CULPRIT_SYMBOL(name, name, false, __VA_ARGS__) CULPRIT_WITH_##suffix(name, __VA_ARGS__)
+#define CULPRIT_WITH_none(name, ...)
+#define CULPRIT_WITH__ptsz(name, ...) CULPRIT_SYMBOL(name##_ptsz, name, true, __VA_ARGS__)
+#define CULPRIT_WITH__ptds(name, ...) CULPRIT_SYMBOL(name##_ptds, name, true, __VA_ARGS__)
+
+// The shim is weak, so that a program which wraps the same function for its own ends still links.
+#define CULPRIT_SYMBOL(symbol, name, per_thread, effect, parameters, passed, facts)                                    \
+  extern "C" [[gnu::weak]] cudaError_t __real_##symbol parameters;                                                     \
+  extern "C" [[gnu::weak]] cudaError_t __wrap_##symbol parameters CULPRIT_SHIM_BODY(                                   \
+      linked_cudart, __real_##symbol, name, per_thread, effect, passed, facts) namespace {                             \
+    void* imported_##symbol[culprit_shared_cudart_count];                                                              \
+    template <int Cudart>                                                                                              \
+    cudaError_t redirected_##symbol parameters CULPRIT_SHIM_BODY(                                                      \
+        shared_cudarts[Cudart], reinterpret_cast<decltype(&__real_##symbol)>(imported_##symbol[Cudart]), name,         \
+        per_thread, effect, passed, facts)                                                                             \
+  }
+#include "common/calls.def"
+#undef CULPRIT_SYMBOL
+
+namespace {
+#define CULPRIT_SYMBOL(symbol, ...)                                                                                    \
+  {#symbol,                                                                                                            \
+   {reinterpret_cast<void*>(redirected_##symbol<0>), reinterpret_cast<void*>(redirected_##symbol<1>)},                 \
+   imported_##symbol},
+const culprit_import_shim import_shims[] = {
+#include "common/calls.def"
+};
+#undef CULPRIT_SYMBOL
+} // namespace
+
+extern "C" {
+
+const culprit_binary culprit_this_binary = {&linked_cudart, import_shims, std::size(import_shims), shared_cudarts};
+
+const culprit_engine* culprit_process_engine() noexcept {
+  if (const culprit_engine* engine = joined_engine.load(std::memory_order_acquire)) [[likely]]
+    return engine;
+  static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, join_engine);
+  return joined_engine;
+}
+
+void libculprit_runtime_missing_see_culprit_flags_link(const culprit::detail::unit_info* unit) noexcept {
+  culprit_process_engine()->add_unit(&culprit_this_binary, unit);
+}
+
+/// For <culprit/opencl.h>, which refers to it weakly.
+[[gnu::visibility("default")]] void culprit_note_failure(const char* report, size_t size) {
+  culprit_process_engine()->note_failure({report, size});
+}
+
+// It returns nothing, and a prebuilt library has made its calls before it could be redirected. So it has no row.
+void __real___cudaRegisterFunction(void**, const char*, char*, const char*, int, uint3*, uint3*, dim3*, dim3*, int*);
+void __wrap___cudaRegisterFunction(void** module, const char* function, char* device_function, const char* symbol,
+                                   int limit, uint3* thread, uint3* block, dim3* block_size, dim3* grid_size,
+                                   int* warp_size) {
+  __real___cudaRegisterFunction(module, function, device_function, symbol, limit, thread, block, block_size, grid_size,
+                                warp_size);
+  culprit_call call{};
+  call.effect = call_effect::registers_kernel;
+  call.function = function;
+  call.symbol = symbol;
+  culprit_process_engine()->intercept(&call);
+}
+
+} // extern "C"

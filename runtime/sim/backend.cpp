@@ -1,0 +1,124 @@
+// The simulator as a back end of the engine: what NVIDIA's driver would tell it and do for it.
+#include "runtime/interface/binary.h"
+#include "runtime/sim/machine.h"
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+
+// A program may link the simulator without the engine.
+#pragma weak culprit_process_engine
+
+namespace culprit::sim {
+namespace {
+
+/// Keeps the ids apart from those of NVIDIA's driver, which count up from 1.
+constexpr u64 simulated_bit = u64{1} << 63;
+
+u64 current_id() {
+  const int ordinal = host_thread::current().device;
+  if (ordinal >= options::current().devices) return 0;
+  return simulated_bit | machine::instance().devices[ordinal].resets << 8 | ordinal;
+}
+
+bool describe_current(culprit_context* context) {
+  const int ordinal = host_thread::current().device;
+  *context = {current_id(), &machine::instance().devices[ordinal], ordinal};
+  return context->id != 0;
+}
+
+bool is_still_pinned(const void* pinned) {
+  const session s;
+  return s.all.memory.find(address_of(pinned)) != nullptr;
+}
+
+std::intptr_t enter(const culprit_context* context) {
+  return std::exchange(host_thread::current().device, context->device);
+}
+
+void leave(std::intptr_t previous) { host_thread::current().device = static_cast<int>(previous); }
+
+/// A grid gets its id when it is launched, so the stamp need not wait for its turn in the stream.
+bool launch_stamp(void*, cudaStream_t, std::uint64_t* stamp) {
+  const session s;
+  std::atomic_ref<std::uint64_t>(*stamp).store(++s.gpu.launches);
+  return true;
+}
+
+bool launch_trap(void*, cudaStream_t) {
+  const session s;
+  s.gpu.kill(cudaErrorLaunchFailure);
+  return true;
+}
+
+const char* describe_fault(int ordinal) {
+  const session s;
+  if (!s.has_device(ordinal) || s.all.devices[ordinal].fault.empty()) return nullptr;
+  return s.all.devices[ordinal].fault.c_str();
+}
+
+// The engine calls this while it starts, so it must not ask the engine for anything.
+constinit std::atomic<u64> chosen_seed = 0;
+constinit std::atomic<int> chosen_devices = 1;
+
+void configure(u64 seed, int devices) {
+  chosen_seed = seed;
+  chosen_devices = std::clamp(devices, 0, max_devices);
+}
+
+/// Each binary that is built for the simulator has a copy of it. All use the state of the copy that the engine met first.
+struct shared_state {
+  machine& (*the_machine)();
+  host_thread& (*this_thread)();
+};
+
+constexpr shared_state own_state = {
+    []() -> machine& {
+      static auto* const only = new machine;
+      return *only;
+    },
+    []() -> host_thread& {
+      thread_local host_thread own;
+      return own;
+    },
+};
+
+const shared_state& state_of_process() {
+  static const auto* const state =
+      culprit_process_engine ? static_cast<const shared_state*>(culprit_process_engine()->first_backend()->shared)
+                             : &own_state;
+  return *state;
+}
+
+} // namespace
+
+machine& machine::instance() { return state_of_process().the_machine(); }
+host_thread& host_thread::current() { return state_of_process().this_thread(); }
+
+options options::current() {
+  // Joining the engine is what makes it call configure().
+  state_of_process();
+  return {chosen_seed, chosen_devices};
+}
+
+} // namespace culprit::sim
+
+using namespace culprit::sim;
+
+extern "C" [[gnu::visibility("hidden")]] constinit const culprit_backend culprit_simulator_backend = {
+    .current_id = current_id,
+    .describe_current = describe_current,
+    .is_primary = [] { return true; },
+    .is_still_pinned = is_still_pinned,
+    .enter = enter,
+    .leave = leave,
+    .load_kernels = []() -> void* { return nullptr; },
+    .launch_stamp = launch_stamp,
+    // Every wait goes through a shim, so nothing needs a gate.
+    .launch_gate = [](void*, cudaStream_t, const std::uint32_t*, std::uint32_t) { return false; },
+    .launch_trap = launch_trap,
+    .describe_fault = describe_fault,
+    .configure = configure,
+    .has_other_ways_to_wait = false,
+    .runs_while_waited_for = true,
+    .shared = &own_state};

@@ -1,0 +1,70 @@
+#include "runtime/support/options.h"
+
+#include "runtime/support/locks.h"
+
+#include <atomic>
+#include <climits>
+#include <cstdio>
+#include <unistd.h>
+
+namespace culprit::runtime {
+namespace {
+
+struct stored_option {
+  std::atomic<u64> whole;
+  std::atomic<double> seconds;
+  /// The highest layer that has set it. Needs tables_mutex.
+  option_layer set_by;
+};
+
+constinit stored_option stored[std::size(all_options)] = {};
+
+struct stored_path {
+  std::string report;
+};
+
+/// The program may change its folder before anything fails.
+std::string absolute_path(const std::string& path) {
+  char folder[PATH_MAX];
+  return path.empty() || path.starts_with('/') || !getcwd(folder, sizeof folder) ? path : folder + ("/" + path);
+}
+
+void store(option_layer layer, const option_setting& setting) {
+  const std::lock_guard lock(tables_mutex);
+  stored_option& option = stored[static_cast<int>(setting.id)];
+  if (option.set_by > layer) return;
+  option.set_by = layer;
+  option.whole = setting.whole;
+  option.seconds = setting.seconds;
+  if (setting.id == option_id::report) immortal<stored_path>().report = absolute_path(setting.text);
+}
+
+} // namespace
+
+u64 whole_option(option_id id) { return stored[static_cast<int>(id)].whole.load(std::memory_order_relaxed); }
+
+seconds seconds_option(option_id id) {
+  return seconds(stored[static_cast<int>(id)].seconds.load(std::memory_order_relaxed));
+}
+
+std::string report_path() {
+  const std::lock_guard lock(tables_mutex);
+  return immortal<stored_path>().report;
+}
+
+void set_built_in_options() {
+  for (const option_info& option : all_options)
+    store(option_layer::built_in, *parse_option_value(option, option.default_value));
+}
+
+std::string set_options(option_layer layer, std::string_view text) {
+  const parsed_options parsed = parse_options(text);
+  for (const option_setting& setting : parsed.settings) store(layer, setting);
+  return parsed.error;
+}
+
+void log(log_level level, const std::string& text) {
+  if (logs(level)) std::fputs(("culprit: " + text + "\n").c_str(), stderr);
+}
+
+} // namespace culprit::runtime
