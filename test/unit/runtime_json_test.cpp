@@ -1,4 +1,4 @@
-#include "runtime/core/report.h"
+#include "runtime/report/report.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "runtime/core/names.h"
+#include "runtime/support/names.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "runtime/core/values.h"
+#include "runtime/report/values.h"
 
 #include <bit>
 #include <gtest/gtest.h>
