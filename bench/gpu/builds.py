@@ -4,6 +4,7 @@ import functools
 import os
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -77,11 +78,16 @@ class Toolchain:
             raise BenchError(f"{output.name} did not build: see {self.log(program, variant)}")
         return output
 
+    def toolkit_bin(self) -> Path:
+        return Path(shutil.which(self.nvcc) or self.nvcc).resolve().parent
+
     def run_command(self, program: str, variant: Variant) -> list[str]:
         command = [str(self.built(program, variant))]
+        if program == "extension":
+            return [sys.executable, str(PROGRAMS / "pytorch_step.py"), *command]
         if not variant.under_sanitizer:
             return command
-        beside_nvcc = Path(shutil.which(self.nvcc) or self.nvcc).resolve().with_name("compute-sanitizer")
+        beside_nvcc = self.toolkit_bin() / "compute-sanitizer"
         return [shutil.which(beside_nvcc) or "compute-sanitizer", "--error-exitcode", "9", *command]
 
     def build_command(self, program: str, variant: Variant) -> list[str]:
@@ -92,6 +98,10 @@ class Toolchain:
         if program == "resources":
             # Uncompressed, the object holds its PTX as text.
             flags += ["-c", "--no-compress", "-Xptxas", "-v"]
+        if program == "extension":
+            # The run path is for a PyTorch whose cudart has another major version than the toolkit's.
+            run_path = self.toolkit_bin().with_name("lib64")
+            flags += ["-shared", "-Xcompiler", "-fPIC", "-cudart", "shared", "-Xlinker", f"-rpath={run_path}"]
         source = PROGRAMS / f"{program}.cu"
         return [*launcher, self.nvcc, *flags, str(source), "-o", str(self.output(program, variant))]
 

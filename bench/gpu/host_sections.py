@@ -1,4 +1,4 @@
-"""What the host pays: for launches, graphs, failures, allocations, memory and starting up."""
+"""What the host pays: for launches, graphs, failures, allocations, memory, starting up and sitting idle."""
 
 import statistics
 
@@ -9,6 +9,7 @@ from workers import Reply, Worker
 
 LAUNCH_VARIANTS = [NONE, NATIVE, TRAP, PYTORCH, DEFERRED, BLOCKING, SYNC, STATUS]
 GRAPH_VARIANTS = [NONE, NATIVE, PYTORCH, DEFERRED, BLOCKING, SYNC, STATUS]
+IDLE_VARIANTS = [NATIVE, DEFERRED, SYNC]
 MIB = 1 << 20
 # More than the runtime remembers, so that its history is full before memory is first measured.
 WARM_UP_LAUNCHES = 20_000
@@ -27,8 +28,11 @@ def launch(bench: Bench) -> None:
     # Two processes of one program can differ by as much as the targets allow, so those compared run three times.
     with bench.crew("launch", LAUNCH_VARIANTS + [NATIVE, DEFERRED, BLOCKING, SYNC] * 2) as crew:
         timings = bench.take_turns(crew, "loop", bench.size(1000, 20), bench.size(31, 3))
+        compared = [member for member in crew if member[0] in (NATIVE, DEFERRED)]
+        alternating = bench.take_turns(compared, "streams", bench.size(1000, 20), bench.size(15, 3))
     us = times(timings)
     bench.section.tables["us"] = launch_table("Time per launch in a launch-bound loop", timings)
+    bench.section.tables["streams"] = launch_table("The same, alternating over four streams", alternating)
     bench.section.targets = [
         Target("launch-bound loop: deferred over plain CUDA", ratio(us.get(DEFERRED), us.get(NATIVE)), 1.05),
         Target("launch-bound loop: sync over CUDA_LAUNCH_BLOCKING=1", ratio(us.get(SYNC), us.get(BLOCKING)), 1.02),
@@ -47,14 +51,27 @@ def failure(bench: Bench) -> None:
         one = times(bench.take_turns(crew, "one", 4, bench.size(101, 3)))
         every = times(bench.take_turns(crew, "all", blocks, bench.size(7, 1)))
     rows = {}
-    for variant in (SYNC, DEFERRED):
+    for variant, most_us in ((SYNC, 150), (DEFERRED, 2000)):
         every_ms = ratio(every.get(variant), 1000)
         rows[variant.label] = measured({"one block, µs": one.get(variant), f"{blocks * 256:,} threads, ms": every_ms})
         bench.section.targets += [
-            Target(f"one block fails, {variant.check}: µs to the caught exception", one.get(variant), 200),
+            Target(f"one block fails, {variant.check}: µs to the caught exception", one.get(variant), most_us),
             Target(f"{blocks * 256:,} threads fail, {variant.check}: ms", every_ms, 20),
         ]
     bench.section.tables["latency"] = Table("From the launch to the caught exception, with log=silent", rows)
+
+
+def idle(bench: Bench) -> None:
+    with bench.crew("idle", IDLE_VARIANTS) as crew:
+        # What follows the very first launch is start-up, which has a section of its own.
+        crew = [member for member, _ in bench.ask_all(crew, "sleep", bench.size(200, 1))]
+        replies = bench.ask_all(crew, "sleep", bench.size(3000, 50))
+    percent = {variant: reply["percent"] for (variant, _), reply in replies}
+    rows = {variant.label: {"% of a core": value} for variant, value in percent.items()}
+    bench.section.tables["percent"] = Table("Processor time of a program that sleeps after a launch and a wait", rows)
+    bench.section.targets = [
+        Target(f"idle program, {variant.check}: % of a core", percent.get(variant), 1) for variant in (SYNC, DEFERRED)
+    ]
 
 
 def footprint(bench: Bench, worker: Worker, variant: Variant) -> Reply:

@@ -38,6 +38,8 @@ class Section:
     tables: dict[str, Table] = field(default_factory=dict)
     targets: list[Target] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+    # Why it was not run, if it needs something that is not installed.
+    skipped: str = ""
 
 
 Results = dict[str, Section]
@@ -80,6 +82,7 @@ def load(path: Path) -> Results:
                 {key: Table(**table) for key, table in data["tables"].items()},
                 [Target(**target) for target in data["targets"]],
                 data["errors"],
+                data.get("skipped", ""),
             )
             for name, data in json.loads(path.read_text()).items()
         }
@@ -108,6 +111,8 @@ def format_section(name: str, section: Section) -> str:
         body = [[label, *(format_number(row.get(column)) for column in columns)] for label, row in table.rows.items()]
         if columns:
             parts.append(f"{table.title}\n\n{markdown([['', *columns], *body])}")
+    if section.skipped:
+        parts.append(f"Skipped: {section.skipped}")
     parts += [f"ERROR: {error}" for error in section.errors]
     return "\n\n".join(parts) + "\n"
 
@@ -118,6 +123,8 @@ def format_targets(results: Results) -> str:
         for target in section.targets:
             bound = f"at {'least' if target.at_least else 'most'} {target.limit:g}"
             lines.append([target.measure, format_number(target.value), bound, target.verdict()])
+        if section.skipped:
+            lines.append([f"the section '{name}'", "-", "-", "SKIPPED"])
         if section.errors:
             lines.append([f"errors in the section '{name}'", str(len(section.errors)), "none", "FAILED"])
     return f"## targets\n\n{markdown(lines)}"

@@ -20,6 +20,7 @@ import chart
 import code_section
 import host_sections
 import kernel_sections
+import pytorch_section
 import results
 from builds import BOUNDS, DEFERRED, NATIVE, NONE, Toolchain, Variant, build_all
 from turns import Bench
@@ -32,6 +33,7 @@ class Plan:
     measure: Callable[[Bench], None]
     program: str
     variants: list[Variant]
+    reason_to_skip: Callable[[], str] = lambda: ""
 
 
 SECTIONS = {
@@ -40,6 +42,8 @@ SECTIONS = {
     "launch": Plan(host_sections.launch, "launch", host_sections.LAUNCH_VARIANTS),
     "graph": Plan(host_sections.graph, "graph", host_sections.GRAPH_VARIANTS),
     "failure": Plan(host_sections.failure, "failure", [DEFERRED]),
+    "pytorch": Plan(pytorch_section.pytorch, "extension", pytorch_section.VARIANTS, pytorch_section.reason_to_skip),
+    "idle": Plan(host_sections.idle, "idle", host_sections.IDLE_VARIANTS),
     "memory": Plan(host_sections.memory, "memory", [NONE, DEFERRED]),
     "startup": Plan(host_sections.startup, "startup", [NATIVE, DEFERRED]),
     "allocation": Plan(host_sections.allocation, "allocation", [NONE, BOUNDS]),
@@ -102,6 +106,9 @@ def identify(nvcc: str) -> tuple[str, str | None]:
 
 
 def run_section(plan: Plan, bench: Bench) -> None:
+    bench.section.skipped = plan.reason_to_skip()
+    if bench.section.skipped:
+        return
     start = time.monotonic()
     try:
         plan.measure(bench)

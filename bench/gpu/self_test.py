@@ -5,22 +5,25 @@ import sys
 import tempfile
 import unittest
 from pathlib import Path
+from unittest import mock
 from xml.etree import ElementTree
 
 import chart
 import code_section
 import host_sections
 import kernel_sections
+import pytorch_section
 import results
+import run
 from builds import BOUNDS, DEFERRED, IMITATION, NATIVE, NONE, PYTORCH, STATUS, TRAP, Toolchain, Variant
 from turns import Bench
 
 PROGRAM = """#!{python}
-import sys, time
+import os, sys, time
 for line in sys.stdin:
     word, number = line.split()
     {quirk}
-    print("reply us={us} hash=7", flush=True)
+    print("reply us={us} percent={us} hash=7", flush=True)
 """
 
 
@@ -62,6 +65,32 @@ class SectionTest(unittest.TestCase):
         self.assertEqual(self.verdicts(), ["NOT MEASURED", "NOT MEASURED", "MISSED"])
         ours = self.section.tables["over_native"].rows[DEFERRED.label]
         self.assertEqual(ours, {kernel: 0.5 for kernel in kernel_sections.KERNELS if kernel != "scan"})
+
+    def test_a_pytorch_step_counts_only_if_its_failure_is_raised(self) -> None:
+        def run_script(tools: Toolchain, program: str, variant: Variant) -> list[str]:
+            return [str(tools.built(program, variant))]
+
+        self.script("extension", NATIVE, 100)
+        unseen = "if word == 'fail': print('error the failure was not raised', flush=True); continue"
+        for us, quirk, verdict in ((102, "pass", "met"), (104, "pass", "MISSED"), (100, unseen, "NOT MEASURED")):
+            self.script("extension", DEFERRED, us, quirk)
+            with mock.patch.object(Toolchain, "run_command", run_script):
+                pytorch_section.pytorch(self.bench)
+            self.assertEqual(self.verdicts(), [verdict])
+
+    def test_without_pytorch_its_section_is_skipped(self) -> None:
+        with mock.patch("importlib.util.find_spec", return_value=None):
+            run.run_section(run.SECTIONS["pytorch"], self.bench)
+        self.assertEqual(self.section.errors, [])
+        self.assertIn("Skipped: PyTorch is not installed", results.format_section("pytorch", self.section))
+        self.assertIn("SKIPPED", results.format_targets({"pytorch": self.section}))
+
+    def test_an_idle_program_is_judged_under_each_check(self) -> None:
+        self.script("idle", NATIVE, 0.1)
+        busy = "if 'check=sync' in os.environ['CULPRIT_OPTIONS']: print('reply percent=2', flush=True); continue"
+        self.script("idle", DEFERRED, 0.5, busy)
+        host_sections.idle(self.bench)
+        self.assertEqual(self.verdicts(), ["MISSED", "met"])
 
     def test_saved_results_can_be_charted(self) -> None:
         for variant, us in ((NONE, 80), (NATIVE, 100), (DEFERRED, 90)):
