@@ -32,6 +32,11 @@ bool is_stalled_on(const observer& one, const stream& on, seconds timeout) {
 
 void hang_watch::add(watched_work work) {
   std::vector<watched_work>& on_stream = watched_[work.stream];
+  // A kernel that has failed has started, so the work before it has ended. That work must not keep it from being looked at.
+  if (work.why == reason::failed_kernel && work.cause->claims.size() == 1)
+    std::erase_if(on_stream, [&](const watched_work& earlier) {
+      return earlier.why != reason::failed_kernel && earlier.until < work.cause->claims.front().first;
+    });
   if (on_stream.size() == 2) on_stream.pop_back();
   on_stream.push_back(std::move(work));
 }

@@ -74,8 +74,11 @@ void prefer(std::vector<suspect>& suspects, const auto& test) {
   if (std::ranges::any_of(suspects, test)) std::erase_if(suspects, [&](const suspect& one) { return !test(one); });
 }
 
+bool may_be_parent(const suspect& one) { return !one.is_known() || one.kernel->code->may_launch_children(); }
+
+/// Also sets `is_in_child` and `is_in_order` of `result`, as far as the way in which they were found tells.
 std::vector<suspect> suspects_of_record(const evidence& record, std::span<const launch> unsettled,
-                                        std::span<const stamp> stamps, bool& is_in_child) {
+                                        std::span<const stamp> stamps, attribution& result) {
   const grid_id_test has_grid_id(record.grid_id, stamps);
   const auto own_grids = [&](const auto& test) {
     std::vector<suspect> found = list_suspects(unsettled, test);
@@ -96,12 +99,21 @@ std::vector<suspect> suspects_of_record(const evidence& record, std::span<const 
       return other.in_flight == one.in_flight && other.is_known();
     });
   });
+  const auto is_launched_on_device = [&](const suspect& one) {
+    return one.is_known() && one.kernel->code->has(detail::launched_on_device) &&
+           one.kernel->code->may_reach(record.site);
+  };
+  // Where the device launches such a kernel too, a child's record looks the same, and no stamp says anything of its grid id.
+  if (!found.empty() && !list_suspects(unsettled, is_launched_on_device).empty() &&
+      !list_suspects(unsettled, may_be_parent).empty()) {
+    result.is_in_order = false;
+    return list_suspects(unsettled, [&](const suspect& one) { return matches(one) || may_be_parent(one); });
+  }
   if (!found.empty()) return found;
 
-  found = list_suspects(unsettled,
-                        [](const suspect& one) { return !one.is_known() || one.kernel->code->may_launch_children(); });
-  is_in_child = !found.empty();
-  if (is_in_child) return found;
+  found = list_suspects(unsettled, may_be_parent);
+  result.is_in_child = !found.empty();
+  if (result.is_in_child) return found;
 
   // The tables miss a call that Clang could not resolve, and those of version 0.1 do not tell of `__block_size__`.
   return own_grids([&](const suspect& one) {
@@ -137,7 +149,7 @@ void add_candidate(std::vector<launch>& candidates, const suspect& one) {
 attribution attribute(const std::optional<evidence>& record, std::span<const launch> unsettled,
                       std::span<const stamp> stamps) {
   attribution result;
-  const std::vector<suspect> suspects = record ? suspects_of_record(*record, unsettled, stamps, result.is_in_child)
+  const std::vector<suspect> suspects = record ? suspects_of_record(*record, unsettled, stamps, result)
                                                : list_suspects(unsettled, [](const suspect&) { return true; });
   for (const suspect& one : suspects) {
     add_to_stream(result.streams, *one.in_flight);

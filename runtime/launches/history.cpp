@@ -21,6 +21,18 @@ bool may_wait(const launch& made) {
   return made.graph->has_unknown_kernels || std::ranges::any_of(made.graph->kernels, kernel_may_wait);
 }
 
+/// A stream that was made out of sight is taken to be in the current context, until a launch on it shows otherwise. If it is a
+/// blocking one, it must then be ordered with the legacy stream of its true context.
+void join_own_legacy_stream(launch_history& history, stream& moved) {
+  if (!moved.legacy || moved.legacy->context == moved.context) [[likely]]
+    return;
+  if (std::exchange(moved.is_among_busy_blocking, false)) std::erase(moved.legacy->busy_blocking, &moved);
+  const stream_name name{moved.legacy->name.handle, moved.context};
+  moved.legacy = history.find_stream(name);
+  if (!moved.legacy) moved.legacy = &history.add_stream(name, moved.context, stream_kind::legacy, name);
+  moved.joined_legacy = 0;
+}
+
 } // namespace
 
 stream* launch_history::find_stream(const stream_name& name) {
@@ -99,6 +111,7 @@ void launch_history::add_work(stream& target, moment begun) {
     drop_settled_points(target.after);
   }
   if (!target.legacy) return;
+  join_own_legacy_stream(*this, target);
   if (!std::exchange(target.is_among_busy_blocking, true)) target.legacy->busy_blocking.push_back(&target);
   if (target.legacy->last_work <= target.joined_legacy) return;
   take_in(target, *target.legacy, begun);
@@ -187,6 +200,7 @@ void launch_history::settle_context(context_id context, moment begun) {
 }
 
 void launch_history::forget_context(context_id context) {
+  for (auto& [id, one] : streams_) join_own_legacy_stream(*this, one);
   std::vector<stream_id> forgotten;
   // The legacy stream goes last, since the others point to it.
   for (const auto& [id, one] : streams_)
