@@ -116,10 +116,6 @@ const char* explain(forced_end why) {
 
 } // namespace
 
-std::string code_text(const culprit_cudart& cudart, cudaError_t status) {
-  return std::string(cudart.cudaGetErrorString(status)) + " (" + code_name(status) + ")";
-}
-
 launch_info describe_launch(const launch& made) {
   const std::optional<site> where = find_site(made.site);
   launch_info info{made.code ? made.code->name.full : "", where ? where->file : "", where ? where->line : 0, made.grid,

@@ -31,7 +31,4 @@ std::shared_ptr<const outcome> outcome_of(failure_report report);
 
 launch_info describe_launch(const launch& made);
 
-/// What the code means, and its name in parentheses.
-std::string code_text(const culprit_cudart& cudart, cudaError_t status);
-
 } // namespace culprit::runtime

@@ -52,6 +52,10 @@ std::string code_name(cudaError_t status) {
   return code ? code->name : "CUDA error " + std::to_string(status);
 }
 
+std::string code_text(const culprit_cudart& cudart, cudaError_t status) {
+  return std::string(cudart.cudaGetErrorString(status)) + " (" + code_name(status) + ")";
+}
+
 bool is_sticky(cudaError_t status) {
   if (status == cudaSuccess || status == cudaErrorNotReady) return false;
   const detail::code_info* code = detail::find_code(detail::code_family::cuda, status);

@@ -1,6 +1,8 @@
 // The exception classes as values, and the class that fits a code of CUDA's.
 #pragma once
 
+#include "runtime/interface/binary.h"
+
 #include <cstdint>
 #include <driver_types.h>
 #include <string>
@@ -21,6 +23,9 @@ error_class class_of_code(cudaError_t status);
 
 /// Such as "cudaErrorAssert".
 std::string code_name(cudaError_t status);
+
+/// What the code means, and its name in parentheses.
+std::string code_text(const culprit_cudart& cudart, cudaError_t status);
 
 /// Whether `status` means that the context is gone.
 bool is_sticky(cudaError_t status);
