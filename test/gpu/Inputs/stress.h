@@ -90,6 +90,9 @@ public:
     }
   }
 
+  /// Whether the last call was a query.
+  bool was_query() const { return was_query_; }
+
   /// Complains unless the last call was told of `due`.
   void expect(int told, int due) {
     if (told == due) return;
@@ -102,6 +105,7 @@ public:
 private:
   template <class Call> int attempt(const char* name, Call call, instant horizon = instant::max()) {
     last_call_ = name;
+    was_query_ = false;
     const instant begun = now();
     try {
       const cudaError_t status = call();
@@ -126,7 +130,9 @@ private:
       while ((status = query()) == cudaErrorNotReady) std::this_thread::yield();
       return status;
     };
-    return attempt(name, until_ready, horizon);
+    const int told = attempt(name, until_ready, horizon);
+    was_query_ = true;
+    return told;
   }
 
   ledger& book_;
@@ -135,6 +141,7 @@ private:
   const cudaEvent_t event_ = new_event();
   int* cell_ = nullptr;
   const char* last_call_ = "";
+  bool was_query_ = false;
 };
 
 /// What a launching thread hands to a thread that waits in its place. Only the thread that holds it goes on.
@@ -241,7 +248,10 @@ private:
 
       covered.clear();
       for (const client* user : users) covered.push_back(user->latest_ticket.load(relaxed));
-      const int due = still_due(ticket, self), told = self.wait_for_stream();
+      const int due = still_due(ticket, self);
+      int told = self.wait_for_stream();
+      // A query may raise an earlier failure while the thread's own launch has yet to run. It has not said "done" then.
+      while (self.was_query() && due != no_ticket && told != no_ticket && told != due) told = self.wait_for_stream();
       // On a shared stream, a thread with no failure of its own may be told of another's. The ledger judges that.
       if (due != no_ticket || users.size() == 1) self.expect(told, due);
       for (const int earlier : covered)
