@@ -33,8 +33,8 @@ target_compile_options(culprit_engine PRIVATE -O2 -fno-exceptions -ffunction-sec
 add_custom_command(OUTPUT engine.o
   COMMAND ${CMAKE_CXX_COMPILER} -r -nostdlib -Wl,--force-group-allocation,--gc-sections,--undefined=culprit_own_engine
           $<TARGET_OBJECTS:culprit_engine> -l:libstdc++.a -o engine_with_library.o
-  # A unique symbol cannot be made local, and a weak one can.
-  COMMAND ${CMAKE_OBJCOPY} --wildcard --weaken-symbol=_Z* engine_with_library.o
+  # A unique symbol cannot be made local, and a weak one can. libstdc++'s code for transactional memory is never called.
+  COMMAND ${CMAKE_OBJCOPY} --wildcard --weaken-symbol=_Z* --weaken-symbol=_ITM_* engine_with_library.o
   COMMAND ${CMAKE_OBJCOPY} --keep-global-symbol=culprit_own_engine engine_with_library.o engine.o
   DEPENDS culprit_engine $<TARGET_OBJECTS:culprit_engine>
   COMMAND_EXPAND_LISTS VERBATIM)

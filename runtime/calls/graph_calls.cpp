@@ -124,7 +124,7 @@ void take_in(const void* handle, graph_contents contents, cudaGraph_t graph, con
 
 /// A grid id from now, or 0 if none can be had soon.
 u64 take_grid_id(context_state& context) {
-  std::unique_lock submission = lock_within(state().submission_mutex, submission_patience);
+  std::unique_lock submission = state().submission_mutex.lock_unless_stuck(submission_patience);
   if (!submission) return 0;
   ledger_lock lock(state().ledger_mutex);
   u64* const written = launch_stamp(lock, context, state().history.tick(), 0, context.private_stream());

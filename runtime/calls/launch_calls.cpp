@@ -96,7 +96,7 @@ cudaError_t submit(thread_state& thread, culprit_call& call, context_state& cont
   launch_note& note = thread.last_launch;
   launch& made = note.made;
   std::unique_lock<std::timed_mutex> submission;
-  if (made.code && made.code->is_checked()) submission = lock_within(all.submission_mutex, submission_patience);
+  if (made.code && made.code->is_checked()) submission = all.submission_mutex.lock_unless_stuck(submission_patience);
 
   ledger_lock lock(all.ledger_mutex);
   stream* on = target.find_or_add(lock);
@@ -112,12 +112,8 @@ cudaError_t submit(thread_state& thread, culprit_call& call, context_state& cont
   if (made.graph) made.replay = all.graphs.executable(made.graph->executable).replays++;
   all.history.begin_launch(made);
   if (made.is_in_order && context.stamps.wants_stamp(made, all.history, will_wait || context.has_had_failure))
-      [[unlikely]] {
-    lock.unlock();
-    const bool is_captured = (quiet_calls(*call.cudart), is_capturing(*call.cudart, note.stream).value_or(true));
-    lock.lock();
-    if (!is_captured) launch_stamp(lock, context, made.number - 1, made.stream, note.stream);
-  }
+      [[unlikely]]
+    launch_stamp(lock, context, made.number - 1, made.stream, note.stream);
   lock.unlock();
 
   const cudaError_t status = call.invoke(&call);

@@ -79,7 +79,7 @@ std::pair<cudaError_t, bool> follow_wait(thread_state& thread, const culprit_cud
 cudaError_t deliver_in_shim(thread_state& thread, const culprit_cudart& cudart, cudaError_t status) {
   // The check that follows a rewritten call delivers, since it can throw. But this may be a call among that one's arguments.
   if (thread.open_calls) {
-    thread.start(activity::in_call);
+    thread.start(status == cudaErrorNotReady ? activity::polling : activity::in_call);
     thread.open_wait = {status, peek_at_due_code(thread.latest_wait, status)};
     return thread.open_wait->provisional;
   }

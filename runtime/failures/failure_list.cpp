@@ -60,6 +60,9 @@ void failure_list::attribute_failure(failure& failed) const {
     std::vector<stamp> stamps = read_stamps_(failed.context, unsettled.front().number);
     std::ranges::copy(stamps_from_other_records(failed), std::back_inserter(stamps));
     evidence seen = evidence_of(*failed.record);
+    const auto may_be_parent = [](const launch& made) { return !made.code || made.code->may_launch_children(); };
+    seen.is_site_in_child_kernel =
+        std::ranges::any_of(unsettled, may_be_parent) && !kernels_reaching(seen.site, true).empty();
     failed.origin = attribute(seen, unsettled, stamps);
     seen.is_site_in_known_kernel = !failed.origin.streams.empty() || !kernels_reaching(seen.site, false).empty();
     if (!seen.is_site_in_known_kernel) failed.origin = attribute(seen, unsettled, stamps);

@@ -104,7 +104,7 @@ std::vector<suspect> suspects_of_record(const evidence& record, std::span<const 
            one.kernel->code->may_reach(record.site);
   };
   // Where the device launches such a kernel too, a child's record looks the same, and no stamp says anything of its grid id.
-  if (!found.empty() && !list_suspects(unsettled, is_launched_on_device).empty() &&
+  if (!found.empty() && (record.is_site_in_child_kernel || !list_suspects(unsettled, is_launched_on_device).empty()) &&
       !list_suspects(unsettled, may_be_parent).empty()) {
     result.is_in_order = false;
     return list_suspects(unsettled, [&](const suspect& one) { return matches(one) || may_be_parent(one); });

@@ -18,6 +18,8 @@ struct evidence {
   u64 shared_bytes = 0;
   /// The tables name some kernel that reaches the site.
   bool is_site_in_known_kernel = true;
+  /// The device launches some kernel that reaches the site.
+  bool is_site_in_child_kernel = false;
 };
 
 /// A grid id that is known to lie between those of two launches.

@@ -148,14 +148,14 @@ void launch_history::name_site(const launch& made, u64 site) {
   }
 }
 
-recorded_event& launch_history::record_event(const void* key, const stream& on, moment begun) {
+recorded_event& launch_history::record_event(const void* key, stream& on, moment begun) {
   if (events_.size() >= events_kept)
     std::erase_if(events_, [&](const auto& entry) { return entry.second.recorded + events_kept / 2 < clock_; });
   recorded_event& event = events_[key];
   event.after = on.after;
   event.after.extend(on.id, begun);
   event.context = on.context;
-  event.recorded = tick();
+  on.last_event = event.recorded = tick();
   event.settles = event.is_event = true;
   return event;
 }

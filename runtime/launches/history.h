@@ -44,6 +44,8 @@ struct stream {
   moment last_work = 0, settled = 0;
   /// When it last got a launch that can write a record, and one that might wait for another kernel.
   moment last_checked = 0, last_that_may_wait = 0;
+  /// When an event was last recorded on it.
+  moment last_event = 0;
   /// How many checks in a row have given up waiting for it.
   unsigned waits_run_out = 0;
   /// Oldest first.
@@ -88,7 +90,7 @@ public:
   void name_site(const launch& made, u64 site);
 
   /// The key is an event, or whatever else later work can be ordered after.
-  recorded_event& record_event(const void* key, const stream& on, moment begun);
+  recorded_event& record_event(const void* key, stream& on, moment begun);
   void order_after_event(stream& target, const void* key);
   void forget_event(const void* key) { events_.erase(key); }
   const recorded_event* find_event(const void* key) const;

@@ -24,7 +24,11 @@ u64 read_word(u64& word) { return std::atomic_ref(word).load(std::memory_order_a
 bool stamp_log::wants_stamp(const launch& next, const launch_history& history, bool spares_no_cost) {
   const latest_launch previous =
       std::exchange(latest_[hash_of_size(next) % latest_.size()], {next.stream, next.thread, next.number});
-  if (previous.stream == next.stream && previous.thread == next.thread) return false;
+  if (previous.stream == next.stream && previous.thread == next.thread) {
+    // Only an event between the two lets a wait cover the first and not the second.
+    const stream* on = spares_no_cost ? history.find_stream(next.stream) : nullptr;
+    if (!on || on->last_event < previous.number) return false;
+  }
   if (history.has_ended(previous.stream, previous.number)) return false;
   if (spares_no_cost || previous.thread != next.thread) return true;
   if (granted_ < 1) return false;

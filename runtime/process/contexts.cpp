@@ -81,7 +81,8 @@ void bind_units(context_state& context) {
   const cudaError_t status = units.empty() || context.pinned() ? cudaSuccess : context.create_state();
   if (status != cudaSuccess && !is_sticky(status) && status != cudaErrorCudartUnloading)
     log(log_level::errors,
-        "cannot set up the checks on " + device + ", so they will fail natively: " + code_text(context.cudart, status));
+        "cannot set up the checks on " + device +
+            ", so one that fails will trap, without its text or line: " + code_text(context.cudart, status));
   if (status == cudaSuccess && !units.empty()) {
     const void* const spans = any_unit_checks_bounds() ? state().allocations.span_directory(context) : nullptr;
     // A unit with no image for this device cannot be bound, and cannot run either.

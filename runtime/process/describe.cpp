@@ -104,7 +104,7 @@ void describe_launches(const failure& failed, failure_report& report, wording& w
 const char* explain(forced_end why) {
   switch (why) {
   case forced_end::no_check_came:
-    return "no check came for it, and this process has code that can wait out of culprit's sight, so the context was "
+    return "no check came for it, and this process may be waiting for it out of culprit's sight, so the context was "
            "ended";
   case forced_end::still_running: return "the kernel was still running after hang_timeout, so the context was ended";
   case forced_end::other_work_still_running:

@@ -116,6 +116,10 @@ void note_context_lost(context_state& context, cudaError_t status) {
   if (context.first_cause) return;
   engine_state& all = state();
   collect_records();
+  // Its report has already said that the GPU is usable.
+  if (context.ending_for && context.ending_for->is_delivered() && context.ending_for->forced != forced_end::none)
+    log(log_level::errors,
+        "work that was in flight when a kernel failed still ran after hang_timeout, so the context was ended");
   context.first_cause =
       all.failures.lose_context(context.name.id, context.name.device, status, context.ending_for, all.now());
   all.history.settle_context(context.name.id, all.history.tick());

@@ -57,6 +57,12 @@ void drain_at_exit() {
   require_binding_again();
 }
 
+/// It was reported and ended the context, so the waits that culprit cannot see have failed as they do in plain CUDA.
+bool was_left_to_cuda(const failure& failed) {
+  return failed.record && !failed.is_context_alive() && failed.report == report_state::written &&
+         (failed.forced == forced_end::no_check_came || has_unseen_code());
+}
+
 void settle_exit_status(int status, void*) {
   engine_state& all = state();
   ledger_lock lock(all.ledger_mutex);
@@ -66,7 +72,7 @@ void settle_exit_status(int status, void*) {
     if (failed->kernel == kernel_state::held) all.failures.join_earlier(failed);
   bool any_undelivered = all.failures.has_dropped_undelivered();
   for (const auto& failed : std::vector(all.failures.open().begin(), all.failures.open().end())) {
-    const bool is_lost = !failed->is_delivered() && !failed->is_handled();
+    const bool is_lost = !failed->is_delivered() && !failed->is_handled() && !was_left_to_cuda(*failed);
     if (!is_lost && (!failed->record || failed->report == report_state::written)) continue;
     any_undelivered = any_undelivered || is_lost;
     lock.unlock();

@@ -6,6 +6,7 @@
 #include "runtime/gpu/mailbox.h"
 #include "runtime/launches/graphs.h"
 #include "runtime/memory/allocations.h"
+#include "runtime/support/locks.h"
 
 #include <condition_variable>
 
@@ -124,7 +125,7 @@ struct engine_state {
 
   /// Held from the numbering of a checked launch until cudart has it, so that grid ids are in the order of the numbers. A launch
   /// that blocks must not stop the other threads', so they go on without it after a while.
-  std::timed_mutex submission_mutex;
+  yielding_mutex submission_mutex;
   /// Held while a graph is read into an executable one. It also keeps their ranges of grid ids from overlapping.
   std::mutex instantiation_mutex;
   /// Held while the engine asks the program's streams and events, and by the calls that would make that unsafe.

@@ -190,10 +190,6 @@ void probe_context(ledger_lock& lock, context_state& context, bool looks_for_fau
 
   // The fault happened while the launch lingered, so its report is due.
   if (is_lost && !may_be_lost && !context.first_cause->record) context.first_cause->found_at -= print_after;
-  if (is_lost && context.ending_for && context.ending_for->is_delivered() &&
-      context.ending_for->forced != forced_end::none)
-    log(log_level::errors,
-        "work that was in flight when a kernel failed still ran after hang_timeout, so the context was ended");
   if (context.first_cause) return;
   if (const auto stuck = all.hangs.find_stuck(all.history, busy, all.observers(), current_rules(context));
       stuck && stuck->cause->context == context.name.id) {

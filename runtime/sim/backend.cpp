@@ -2,12 +2,8 @@
 #include "runtime/interface/binary.h"
 #include "runtime/sim/machine.h"
 
-#include <algorithm>
 #include <atomic>
 #include <utility>
-
-// A program may link the simulator without the engine.
-#pragma weak culprit_process_engine
 
 namespace culprit::sim {
 namespace {
@@ -57,50 +53,7 @@ const char* describe_fault(int ordinal) {
   return s.all.devices[ordinal].fault.c_str();
 }
 
-// The engine calls this while it starts, so it must not ask the engine for anything.
-constinit std::atomic<u64> chosen_seed = 0;
-constinit std::atomic<int> chosen_devices = 1;
-
-void configure(u64 seed, int devices) {
-  chosen_seed = seed;
-  chosen_devices = std::clamp(devices, 0, max_devices);
-}
-
-/// Each binary that is built for the simulator has a copy of it. All use the state of the copy that the engine met first.
-struct shared_state {
-  machine& (*the_machine)();
-  host_thread& (*this_thread)();
-};
-
-constexpr shared_state own_state = {
-    []() -> machine& {
-      static auto* const only = new machine;
-      return *only;
-    },
-    []() -> host_thread& {
-      thread_local host_thread own;
-      return own;
-    },
-};
-
-const shared_state& state_of_process() {
-  static const auto* const state =
-      culprit_process_engine ? static_cast<const shared_state*>(culprit_process_engine()->first_backend()->shared)
-                             : &own_state;
-  return *state;
-}
-
 } // namespace
-
-machine& machine::instance() { return state_of_process().the_machine(); }
-host_thread& host_thread::current() { return state_of_process().this_thread(); }
-
-options options::current() {
-  // Joining the engine is what makes it call configure().
-  state_of_process();
-  return {chosen_seed, chosen_devices};
-}
-
 } // namespace culprit::sim
 
 using namespace culprit::sim;
@@ -118,7 +71,7 @@ extern "C" [[gnu::visibility("hidden")]] constinit const culprit_backend culprit
     .launch_gate = [](void*, cudaStream_t, const std::uint32_t*, std::uint32_t) { return false; },
     .launch_trap = launch_trap,
     .describe_fault = describe_fault,
-    .configure = configure,
+    .configure = options::choose,
     .has_other_ways_to_wait = false,
     .runs_while_waited_for = true,
     .shared = &own_state};

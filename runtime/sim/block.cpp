@@ -218,11 +218,4 @@ void block::release_barrier(u32 id) {
   arrived.clear();
 }
 
-std::vector<const fiber*> block::stopped_threads() const {
-  std::vector<const fiber*> stopped;
-  for (const std::unique_ptr<fiber>& thread : fibers_)
-    if (thread) stopped.push_back(thread.get());
-  return stopped;
-}
-
 } // namespace culprit::sim

@@ -45,8 +45,8 @@ public:
 
   const block_context& context() const { return context_; }
   launch_state& launch() const { return launch_; }
-  /// The threads that have started and not ended, by rank.
-  std::vector<const fiber*> stopped_threads() const;
+  /// By rank. Those that have not started, or have ended, are null.
+  const std::vector<std::unique_ptr<fiber>>& stopped_threads() const { return fibers_; }
 
 private:
   static constexpr u32 max_warps = hardware::max_threads / warp_size;

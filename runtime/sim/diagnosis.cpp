@@ -53,7 +53,8 @@ std::string list_ranks(const std::vector<u32>& ranks) {
 
 std::string describe_groups(const block& stopped) {
   std::vector<std::pair<std::string, std::vector<u32>>> groups;
-  for (const fiber* thread : stopped.stopped_threads()) {
+  for (const std::unique_ptr<fiber>& thread : stopped.stopped_threads()) {
+    if (!thread) continue;
     const std::string place = describe_wait(thread->asked) + at(thread->asked.where);
     auto group = std::ranges::find(groups, place, [](const auto& known) { return known.first; });
     if (group == groups.end()) group = groups.insert(group, {place, {}});

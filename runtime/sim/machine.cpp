@@ -1,9 +1,53 @@
 #include "runtime/sim/machine.h"
 
+#include "runtime/interface/binary.h"
+
+#include <algorithm>
 #include <cstdio>
 #include <pthread.h>
 
+// A program may link the simulator without the engine.
+#pragma weak culprit_process_engine
+
 namespace culprit::sim {
+namespace {
+
+constinit std::atomic<u64> chosen_seed = 0;
+constinit std::atomic<int> chosen_devices = 1;
+
+const shared_state& state_of_process() {
+  static const auto* const state =
+      culprit_process_engine ? static_cast<const shared_state*>(culprit_process_engine()->first_backend()->shared)
+                             : &own_state;
+  return *state;
+}
+
+} // namespace
+
+constinit const shared_state own_state = {
+    []() -> machine& {
+      static auto* const only = new machine;
+      return *only;
+    },
+    []() -> host_thread& {
+      thread_local host_thread own;
+      return own;
+    },
+};
+
+machine& machine::instance() { return state_of_process().the_machine(); }
+host_thread& host_thread::current() { return state_of_process().this_thread(); }
+
+options options::current() {
+  // Joining the engine is what makes it call choose().
+  state_of_process();
+  return {chosen_seed, chosen_devices};
+}
+
+void options::choose(u64 seed, int devices) {
+  chosen_seed = seed;
+  chosen_devices = std::clamp(devices, 0, max_devices);
+}
 
 machine::machine() {
   for (int ordinal = 0; ordinal < max_devices; ++ordinal) {

@@ -56,7 +56,16 @@ struct options {
   int devices = 1;
 
   static options current();
+  /// The engine calls this while it starts, so it must not ask the engine for anything.
+  static void choose(u64 seed, int devices);
 };
+
+/// Each binary that is built for the simulator has a copy of it. All use the state of the copy that the engine met first.
+struct shared_state {
+  machine& (*the_machine)();
+  host_thread& (*this_thread)();
+};
+[[gnu::visibility("hidden")]] extern const shared_state own_state;
 
 /// Holds the lock for one call.
 class session {

@@ -1,6 +1,7 @@
-// The lock of the tables that a forked child keeps. docs/architecture.md has the order of all the engine's locks.
+// The lock of the tables that a forked child keeps, and locks that can give up. docs/architecture.md has the order of all the engine's locks.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <mutex>
 
@@ -16,5 +17,27 @@ inline std::unique_lock<std::timed_mutex> lock_within(std::timed_mutex& mutex, s
   if (!lock) (void)lock.try_lock_until(std::chrono::system_clock::now() + limit);
   return lock;
 }
+
+/// A mutex whose holder may block for good. The others then go on without it.
+class yielding_mutex {
+public:
+  /// The result does not own the lock if one holder has kept it for `patience`. A long queue of holders is waited out.
+  std::unique_lock<std::timed_mutex> lock_unless_stuck(std::chrono::milliseconds patience) {
+    std::unique_lock lock(mutex_, std::try_to_lock);
+    while (!lock) {
+      const unsigned long holder = holders_;
+      if (holder == stuck_holder_) return lock;
+      lock = lock_within(mutex_, patience);
+      if (!lock && holder == holders_) stuck_holder_ = holder;
+    }
+    holders_.store(holders_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    return lock;
+  }
+
+private:
+  std::timed_mutex mutex_;
+  /// How many have held it, and the number of the last that outlasted a waiter's patience.
+  std::atomic<unsigned long> holders_ = 1, stuck_holder_ = 0;
+};
 
 } // namespace culprit::runtime

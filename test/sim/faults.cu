@@ -18,7 +18,7 @@
 
 #include <string>
 
-extern "C" const char* culprit_sim_fault(int device);
+#include <culprit/culprit.h>
 
 // NULL: cudaErrorIllegalAddress, then cudaErrorIllegalAddress
 // NULL-NEXT: wild access: thread (3,0,0) of block (1,0,0) accessed 4 bytes at {{.*}}faults.cu:[[#@LINE+10]]
@@ -99,6 +99,5 @@ int main(int, char** argv) {
   const cudaError_t first = cudaDeviceSynchronize(), second = cudaMalloc(&memory, 4);
   // The simulator's handler must leave the host's own faults alone.
   if (scenario == "host-crash") memory[1 << 20] = 1;
-  const char* fault = culprit_sim_fault(0);
-  std::printf("%s, then %s\n%s\n", cudaGetErrorName(first), cudaGetErrorName(second), fault ? fault : "no fault");
+  std::printf("%s, then %s\n%s\n", cudaGetErrorName(first), cudaGetErrorName(second), culprit::last_report().message.c_str());
 }

@@ -21,8 +21,9 @@ template <int Worker, int Period> void worker() {
   cudaStream_t stream;
   cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
   for (int round = 1; round <= 40; ++round) {
+    // cudaFree would wait for the whole device, and so be told of the other workers' failures.
     int* cells = nullptr;
-    cudaMalloc(&cells, 4 * sizeof(int));
+    cudaMallocAsync(&cells, 4 * sizeof(int), stream);
     const bool fails = round % Period == 0;
     const std::string label = "worker " + text_of(Worker) + " in round " + text_of(round);
     const auto result = culprit::try_with([&] {
@@ -30,7 +31,7 @@ template <int Worker, int Period> void worker() {
       cudaStreamSynchronize(stream);
     });
     EXPECT_EQ(result.has_value(), !fails);
-    cudaFree(cells);
+    cudaFreeAsync(cells, stream);
     if (!fails) continue;
     const culprit::failure_report& report = result.error().report();
     EXPECT_EQ(report.kernel, "work<" + text_of(Worker) + ">");
