@@ -9,6 +9,8 @@ function(culprit_add_unit_tests part)
   if(sources)
     add_executable(${part}_test ${sources})
     culprit_set_defaults(${part}_test)
+    # Where libc++abi is installed, its <cxxabi.h> lies among LLVM's headers and hides libstdc++'s.
+    target_compile_definitions(${part}_test PRIVATE GTEST_HAS_CXXABI_H_=0)
     target_link_libraries(${part}_test PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
     gtest_discover_tests(${part}_test TEST_PREFIX ${part}. DISCOVERY_MODE PRE_TEST)
   endif()

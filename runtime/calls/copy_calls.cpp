@@ -71,7 +71,13 @@ namespace handle {
 
 cudaError_t copies(thread_state& thread, culprit_call& call) {
   // Only a copy to the host is sure to have waited.
-  return copy_and_wait(thread, call, {.settles = call.kind == cudaMemcpyDeviceToHost && call.bytes > 0});
+  const bool settles = call.kind == cudaMemcpyDeviceToHost && call.bytes > 0;
+  const auto involves_host = [&] {
+    const transfer_direction direction = direction_of(call);
+    return direction == transfer_direction::to_host || direction == transfer_direction::to_device;
+  };
+  return copy_and_wait(thread, call,
+                       {.settles = settles, .locks_driver = call.bytes > 0 && may_hang() && involves_host()});
 }
 
 cudaError_t copies_between_devices(thread_state& thread, culprit_call& call) {
@@ -84,7 +90,7 @@ cudaError_t queues_copy(thread_state& thread, culprit_call& call) {
   const bool may_wait =
       call.kind != cudaMemcpyHostToDevice && call.kind != cudaMemcpyDeviceToDevice && may_have_failure();
   if (may_wait && !named_stream(thread, call).is_in_seen_capture() && waits_though_queued(call))
-    return copy_and_wait(thread, call, {.settles = false});
+    return copy_and_wait(thread, call, {.settles = false, .locks_driver = may_hang()});
   return trace_and_copy(thread, call, [&] { return queue_work(thread, call); });
 }
 

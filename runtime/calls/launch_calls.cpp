@@ -58,6 +58,8 @@ launch_note& start_note(thread_state& thread, const culprit_call& call) {
 /// What must come before a launch that may write a record. Returns false if the launch is not to be made.
 bool prepare(const culprit_call& call, context_state& context, launch_note& note) {
   ensure_bound(context);
+  if (!note.made.code || !note.made.code->has(detail::never_waits))
+    state().has_kernel_that_may_wait.store(true, std::memory_order_relaxed);
   if (any_unit_checks_bounds()) state().allocations.publish(context);
   if (is_on(option_id::trace_kernels) || logs(log_level::trace)) trace(note, context.name.device);
   if (is_on(option_id::validate_args) && note.made.code) find_bad_argument(call, context.name.device, note);

@@ -2,6 +2,7 @@
 #include "runtime/calls/handlers.h"
 #include "runtime/calls/run_wait.h"
 #include "runtime/process/contexts.h"
+#include "runtime/process/libraries.h"
 
 namespace culprit::runtime {
 namespace {
@@ -55,7 +56,14 @@ cudaError_t free_or_quarantine(thread_state& thread, culprit_call& call) {
 
 /// The driver waits for the whole context before it frees most kinds of memory, but not all.
 cudaError_t wait_and_free(thread_state& thread, culprit_call& call, const std::function<cudaError_t()>& free) {
-  return call.to ? run_wait(thread, *call.cudart, {.covers_context = true, .settles = false}, free) : free();
+  if (!call.to) return free();
+  // It does not wait to free a pool's memory. To wait anyway could hang a correct program, so that takes a failure.
+  const bool may_be_pooled = state().has_pooled_memory || has_unseen_code();
+  const auto has_failed = [] {
+    return with_ledger([] { return state().has_open_failure || !state().hangs.is_empty(); });
+  };
+  const bool locks_driver = may_hang() && (!may_be_pooled || has_failed());
+  return run_wait(thread, *call.cudart, {.covers_context = true, .settles = false, .locks_driver = locks_driver}, free);
 }
 
 } // namespace
@@ -71,6 +79,7 @@ cudaError_t allocates_pinned(thread_state& thread, culprit_call& call) {
 }
 
 cudaError_t allocates_on_stream(thread_state& thread, culprit_call& call) {
+  state().has_pooled_memory.store(true, std::memory_order_relaxed);
   // An allocation in a graph belongs to no time that the table could follow.
   if (tracks(call) && is_capturing(*call.cudart, stream_of(call)).value_or(false)) return call.invoke(&call);
   return allocate(thread, call, allocation_kind::pooled, [&] { return queue_work(thread, call); });

@@ -20,6 +20,7 @@ public:
   named_stream(thread_state& thread, const culprit_call& call) : named_stream(thread, *call.cudart, stream_of(call)) {}
 
   const stream_name& name() const { return name_; }
+  cudaStream_t handle() const { return handle_; }
   /// Whether work given to it now goes into a graph, as far as a capture that the engine has seen could make it so.
   bool is_in_seen_capture() const {
     return state().has_open_capture.load(std::memory_order_relaxed) && is_capturing(cudart_, handle_).value_or(false);

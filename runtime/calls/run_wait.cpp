@@ -51,7 +51,22 @@ cudaError_t ask_again(thread_state& thread, const std::function<cudaError_t()>& 
   return poll_until(*context, query, [=] { return patience; });
 }
 
+/// Does the call's waiting for it, in a way that lets the watchdog into the driver to end a hang. The call meets any error itself.
+void wait_ahead(const culprit_cudart& cudart, const wait_plan& plan) {
+  const quiet_calls quiet(cudart);
+  if (plan.stream && !is_capturing(cudart, plan.stream->handle()).value_or(true))
+    cudart.cudaStreamSynchronize(plan.stream->handle());
+  if (!plan.stream && !state().has_open_capture) cudart.cudaDeviceSynchronize();
+}
+
 } // namespace
+
+bool may_hang() {
+  engine_state& all = state();
+  if (!all.has_kernel_that_may_wait.load(std::memory_order_relaxed)) return false;
+  const std::lock_guard lock(all.ledger_mutex);
+  return all.history.has_checked_launches() || !all.hangs.is_empty();
+}
 
 std::pair<cudaError_t, bool> follow_wait(thread_state& thread, const culprit_cudart& cudart, const wait_plan& plan,
                                          const std::function<cudaError_t()>& call) {
@@ -63,6 +78,7 @@ std::pair<cudaError_t, bool> follow_wait(thread_state& thread, const culprit_cud
   enter_wait(thread, !plan.is_query);
   lock.unlock();
 
+  if (plan.locks_driver) wait_ahead(cudart, plan);
   cudaError_t status = call();
   if (status == cudaErrorNotReady && state().has_undelivered_failure) [[unlikely]]
     status = ask_again(thread, call);

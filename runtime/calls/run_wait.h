@@ -18,7 +18,12 @@ struct wait_plan {
   /// The call also puts work on `stream`.
   bool queues_work = false;
   bool is_query = false;
+  /// It is sure to wait, and keeps other threads out of the driver while it does.
+  bool locks_driver = false;
 };
+
+/// Whether a failure, now or soon, could leave a kernel that is in flight waiting for ever.
+bool may_hang();
 
 /// Makes the call and follows it. Returns cudart's own status, and whether a failure may be due.
 std::pair<cudaError_t, bool> follow_wait(thread_state& thread, const culprit_cudart& cudart, const wait_plan& plan,

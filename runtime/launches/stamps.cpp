@@ -22,9 +22,13 @@ u64 read_word(u64& word) { return std::atomic_ref(word).load(std::memory_order_a
 
 // Comparing with the latest launch of this size is enough: any earlier twin is parted from that one by a stamp already.
 bool stamp_log::wants_stamp(const launch& next, const launch_history& history, bool spares_no_cost) {
-  const latest_launch previous =
-      std::exchange(latest_[hash_of_size(next) % latest_.size()], {next.stream, next.thread, next.number});
-  if (previous.stream == next.stream && previous.thread == next.thread) {
+  const u64 size_hash = hash_of_size(next);
+  // With `__block_size__` a grid may count clusters, so launches of any two sizes can write records that look alike.
+  const bool has_own_size = next.code && next.code->has(detail::has_own_block_size);
+  const latest_launch previous = std::exchange(latest_[has_own_size ? 0 : size_hash % latest_.size()],
+                                               {next.stream, next.thread, next.number, size_hash});
+  if (previous.stream == next.stream && previous.thread == next.thread &&
+      (!has_own_size || previous.size_hash == size_hash)) {
     // Only an event between the two lets a wait cover the first and not the second.
     const stream* on = spares_no_cost ? history.find_stream(next.stream) : nullptr;
     if (!on || on->last_event < previous.number) return false;

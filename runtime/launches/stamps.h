@@ -38,6 +38,7 @@ private:
     stream_id stream = 0;
     thread_id thread = 0;
     moment number = 0;
+    u64 size_hash = 0;
   };
 
   /// By a hash of the grid's and block's size. A collision only costs a stamp.

@@ -138,7 +138,8 @@ void place_gates() {
   for (const auto& failed : all.failures.open()) {
     if (all.graphs.open_captures() > 0 || !needs_gate(*failed, observers)) continue;
     const std::shared_ptr<context_state> context = all.find_context(failed->context);
-    if (!context || !current_rules(*context).has_unseen_code) continue;
+    // A process with no unseen code may yet load some.
+    if (!context || !context->backend.has_other_ways_to_wait) continue;
     u32 number = 0;
     for (const claim& owed : failed->claims) {
       const stream* on = all.history.find_stream(owed.stream);

@@ -136,6 +136,8 @@ struct engine_state {
 
   /// Whether code that links the runtime has launched a kernel. Until then no order needs to be followed.
   std::atomic<bool> has_launched = false;
+  /// Whether it has launched a kernel that is not known never to wait, and whether any code has allocated from a pool.
+  std::atomic<bool> has_kernel_that_may_wait = false, has_pooled_memory = false;
   /// Copies of what is below, for the paths that take no lock.
   std::atomic<bool> has_open_capture = false, has_open_failure = false, has_undelivered_failure = false;
 

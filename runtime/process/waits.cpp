@@ -1,7 +1,6 @@
 #include "runtime/process/waits.h"
 
 #include "runtime/process/holds.h"
-#include "runtime/process/libraries.h"
 #include "runtime/process/probes.h"
 #include "runtime/report/error_class.h"
 
@@ -34,8 +33,7 @@ bool is_worth_waiting_for(const failure& failed, seconds waited) {
 
 seen_call::~seen_call() {
   // The check after an open call may yet deliver the failure.
-  if (state().has_undelivered_failure.load(std::memory_order_relaxed) && !thread_.open_calls && has_unseen_code())
-      [[unlikely]] {
+  if (state().has_undelivered_failure.load(std::memory_order_relaxed) && !thread_.open_calls) [[unlikely]] {
     const activity doing = thread_.doing();
     thread_.start(activity::in_call);
     place_gates();

@@ -185,12 +185,13 @@ void probe_context(ledger_lock& lock, context_state& context, bool looks_for_fau
   lock.unlock();
   const std::vector<stream_id> busy = asks_progress ? probe_progress(context) : std::vector<stream_id>();
   const bool is_lost = (may_be_lost || may_have_faulted) && probe_for_loss(context);
+  const bool was_destroyed = may_be_lost && !is_lost && context.is_gone();
   if (!uncounted.empty() && !is_lost) count_failed_blocks(context, uncounted.front());
   lock.lock();
 
   // The fault happened while the launch lingered, so its report is due.
   if (is_lost && !may_be_lost && !context.first_cause->record) context.first_cause->found_at -= print_after;
-  if (context.first_cause) return;
+  if (context.first_cause || was_destroyed) return;
   if (const auto stuck = all.hangs.find_stuck(all.history, busy, all.observers(), current_rules(context));
       stuck && stuck->cause->context == context.name.id) {
     all.hangs.stop_watching(*stuck->cause);

@@ -73,12 +73,10 @@ SCENARIO(a_failure_that_is_pending_in_a_destroyed_context_is_reported) {
   producer work;
   work.fail();
   work.let_it_fail();
+  // It is a wait that culprit does not see, so the failure becomes CUDA's own sticky error.
   cuCtxDestroy(context);
   sleep_for(2.5);
   reports.expect_first_is_the_assert();
-  new_context();
-  producer in_next;
-  fail_and_recover(in_next, -2);
 }
 
 SCENARIO(the_driver_resets_the_primary_context) {
