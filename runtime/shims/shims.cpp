@@ -6,6 +6,7 @@
 #include "runtime/shims/facts.h"
 
 #include <atomic>
+#include <cstdio>
 #include <iterator>
 #include <pthread.h>
 
@@ -131,6 +132,12 @@ void libculprit_runtime_missing_see_culprit_flags_link(const culprit::detail::un
 /// For <culprit/opencl.h>, which refers to it weakly.
 [[gnu::visibility("default")]] void culprit_note_failure(const char* report, size_t size) {
   culprit_process_engine()->note_failure({report, size});
+}
+
+/// What that header called in version 0.1. The reference is weak, so no link can be made to fail over it.
+[[gnu::visibility("hidden")]] void culprit_v1_note_failure(const void*) {
+  std::fputs("culprit: an OpenCL call failed in an object that an older culprit compiled; rebuild it to get the report\n",
+             stderr);
 }
 
 // It returns nothing, and a prebuilt library has made its calls before it could be redirected. So it has no row.

@@ -99,5 +99,8 @@ int main(int, char** argv) {
   const cudaError_t first = cudaDeviceSynchronize(), second = cudaMalloc(&memory, 4);
   // The simulator's handler must leave the host's own faults alone.
   if (scenario == "host-crash") memory[1 << 20] = 1;
-  std::printf("%s, then %s\n%s\n", cudaGetErrorName(first), cudaGetErrorName(second), culprit::last_report().message.c_str());
+  // The message's first line is CUDA's text for the code, and the simulator's description follows it.
+  const std::string message = culprit::last_report().message;
+  std::printf("%s, then %s\n%s\n", cudaGetErrorName(first), cudaGetErrorName(second),
+              message.substr(message.find('\n') + 1).c_str());
 }

@@ -7,8 +7,9 @@
 #include <typeinfo>
 
 #ifdef WITH_RUNTIME
-extern "C" void culprit_v1_note_failure(const culprit::failure_report* report) {
-  std::printf("noted %s %s\n", report->type.c_str(), report->code_name.c_str());
+extern "C" void culprit_note_failure(const char* bytes, std::size_t size) {
+  const culprit::failure_report report = culprit::detail::report_from_bytes(bytes, size);
+  std::printf("noted %s %s\n", report.type.c_str(), report.code_name.c_str());
 }
 #endif
 
