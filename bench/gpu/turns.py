@@ -93,10 +93,12 @@ class Bench:
         cores = os.sched_getaffinity(0)
         samples: dict[Worker, list[float]] = {worker: [] for _, worker in crew}
         failed: set[Variant] = set()
-        for worker in samples:
-            worker.run_on({max(cores)})
         order = random.Random(0)
-        for _ in range(rounds + 1):
+        for finished_rounds in range(rounds + 1):
+            # A thread inherits its parent's cores, and the first round may start threads.
+            if finished_rounds == 1:
+                for worker in samples:
+                    worker.run_on({max(cores)})
             for variant, worker in order.sample(crew, len(crew)):
                 if variant in failed:
                     continue
