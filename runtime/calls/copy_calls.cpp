@@ -26,7 +26,7 @@ transfer_direction direction_of(const culprit_call& copy) {
 /// Under --bounds an allocation is padded, and is kept after its free. So cudart would no longer refuse these.
 bool leaves_allocation(const culprit_call& call) {
   allocation_table& allocations = state().allocations;
-  return call.is_linear && any_unit_checks_bounds() &&
+  return call.is_linear && any_unit_checks_bounds &&
          !(allocations.fits_allocation(call.to, call.bytes) && allocations.fits_allocation(call.from, call.bytes));
 }
 

@@ -80,6 +80,7 @@ using namespace culprit::runtime;
 extern "C" constinit const culprit_engine culprit_own_engine = {
     .attach = attach,
     .intercept = intercept,
+    .threads_owed_an_error = &threads_owed,
     .first_backend = first_backend,
     .add_unit = add_unit,
     .add_thrown_type = [](const culprit::detail::thrown_type* type) { add_thrown_type(*type); },

@@ -24,8 +24,10 @@ cudaError_t read_last_error(thread_state& thread, culprit_call& call, bool clear
   // After a question about the device, CUB takes any last error to be that question's. It then reports another error in its place,
   // and caches the wrong answer for good.
   const bool follows_question = std::exchange(thread.has_just_asked, false);
-  if (!from_cudart && !owed_error && !thread.undelivered) [[likely]]
+  if (!from_cudart && !owed_error && !thread.undelivered) {
+    note_whether_owed(false);
     return cudaSuccess;
+  }
   const bool is_failures_code = !from_cudart && owed_error && thread.handed && thread.handed->report.code == owed_error;
   if (is_failures_code && follows_question && is_called_by_thrust_or_cub(call)) return cudaSuccess;
 
@@ -53,7 +55,7 @@ cudaError_t deliver_at_last_error(thread_state& thread, const culprit_cudart& cu
     return deliver_first_cause(thread, at, current_context(thread, cudart), status).status;
   if (status != cudaSuccess || !thread.undelivered) return status;
   status = deliver(thread, at, std::exchange(thread.undelivered, std::nullopt)->at, status).status;
-  if (!clears) owed_error = status;
+  if (!clears) owe_error(status);
   finish_wait(thread, status);
   return status;
 }

@@ -45,7 +45,9 @@ void find_bad_argument(const culprit_call& call, int device, launch_note& note) 
 }
 
 launch_note& start_note(thread_state& thread, const culprit_call& call) {
-  launch_note& note = thread.last_launch = {};
+  // An assignment would build a temporary, and then copy it.
+  std::destroy_at(&thread.last_launch);
+  launch_note& note = *new (&thread.last_launch) launch_note;
   note.is_fresh = true;
   note.function = call.function;
   note.stream = stream_of(call);
@@ -60,7 +62,7 @@ bool prepare(const culprit_call& call, context_state& context, launch_note& note
   ensure_bound(context);
   if (!note.made.code || !note.made.code->has(detail::never_waits))
     state().has_kernel_that_may_wait.store(true, std::memory_order_relaxed);
-  if (any_unit_checks_bounds()) state().allocations.publish(context);
+  if (any_unit_checks_bounds) state().allocations.publish(context);
   if (is_on(option_id::trace_kernels) || logs(log_level::trace)) trace(note, context.name.device);
   if (is_on(option_id::validate_args) && note.made.code) find_bad_argument(call, context.name.device, note);
   return !note.bad_argument;
@@ -97,7 +99,7 @@ cudaError_t submit(thread_state& thread, culprit_call& call, context_state& cont
   engine_state& all = state();
   launch_note& note = thread.last_launch;
   launch& made = note.made;
-  std::unique_lock<std::timed_mutex> submission;
+  std::unique_lock<quick_mutex> submission;
   if (made.code && made.code->is_checked()) submission = all.submission_mutex.lock_unless_stuck(submission_patience);
 
   ledger_lock lock(all.ledger_mutex);
@@ -149,17 +151,46 @@ cudaError_t note_and_launch(thread_state& thread, culprit_call& call, bool is_ow
   return note.status = is_captured ? capture(call, target, note) : submit(thread, call, *context, target, will_wait);
 }
 
+/// A library such as PyTorch launches far more kernels than the program does, so most of them only extend a run.
+cudaError_t launch_prebuilt(thread_state& thread, culprit_call& call, const kernel& code) {
+  engine_state& all = state();
+  if (!all.has_launched.load(std::memory_order_relaxed)) return call.invoke(&call);
+  launch_run& run = thread.prebuilt_run;
+  const stream_name name = named_stream(thread, call).name();
+  if (!run.has_two || run.on != name || run.latest != all.history.now() ||
+      all.has_open_capture.load(std::memory_order_relaxed)) [[unlikely]] {
+    launch& made = start_note(thread, call).made;
+    made.code = &code;
+    const cudaError_t status = note_and_launch(thread, call, false);
+    // Work that another thread submitted meanwhile may come before the next launch, though not before this one.
+    const bool is_second = run.on == name && run.latest + 1 == made.number && made.submitted == made.number + 1;
+    run = {name, made.stream, made.submitted, is_second};
+    return status;
+  }
+  const cudaError_t status = call.invoke(&call);
+  if (run.latest == all.history.now()) [[likely]]
+    return status;
+  // Another thread has begun a wait, perhaps, which would settle the first two of the run and not cover this launch.
+  launch late{.number = run.latest, .stream = run.stream, .thread = thread.id, .code = &code};
+  const std::lock_guard lock(all.ledger_mutex);
+  if (const stream* on = all.history.find_stream(run.stream)) late.context = on->context;
+  all.history.end_launch(late, status == cudaSuccess);
+  return status;
+}
+
 } // namespace
 
 namespace handle {
 
 cudaError_t launches_kernel(thread_state& thread, culprit_call& call) {
+  const kernel& code = thread.kernels.find(call.function);
+  if (call.cudart->is_redirected && !code.host_function) return launch_prebuilt(thread, call, code);
   launch& made = start_note(thread, call).made;
-  made.code = &find_kernel(call.function);
+  made.code = &code;
   made.grid = {call.grid.x, call.grid.y, call.grid.z};
   made.block = {call.block.x, call.block.y, call.block.z};
   made.shared_bytes = call.shared_bytes;
-  return note_and_launch(thread, call, !call.cudart->is_redirected || made.code->host_function);
+  return note_and_launch(thread, call, true);
 }
 
 cudaError_t launches_graph(thread_state& thread, culprit_call& call) {

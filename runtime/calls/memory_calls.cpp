@@ -11,7 +11,7 @@ namespace {
 constexpr size_t padding_bytes = 256;
 
 /// A prebuilt library's allocations are left as they are.
-bool tracks(const culprit_call& call) { return any_unit_checks_bounds() && !call.cudart->is_redirected; }
+bool tracks(const culprit_call& call) { return any_unit_checks_bounds && !call.cudart->is_redirected; }
 
 void track(thread_state& thread, const culprit_call& call, size_t bytes, allocation_kind kind) {
   if (const context_state* context = current_context(thread, *call.cudart))
@@ -102,12 +102,12 @@ cudaError_t allocates_rows(thread_state& thread, culprit_call& call) {
 }
 
 cudaError_t frees(thread_state& thread, culprit_call& call) {
-  return wait_and_free(
-      thread, call, [&] { return any_unit_checks_bounds() ? free_or_quarantine(thread, call) : call.invoke(&call); });
+  return wait_and_free(thread, call,
+                       [&] { return any_unit_checks_bounds ? free_or_quarantine(thread, call) : call.invoke(&call); });
 }
 
 cudaError_t frees_pinned(thread_state& thread, culprit_call& call) {
-  if (any_unit_checks_bounds()) state().allocations.untrack_pinned(call.to);
+  if (any_unit_checks_bounds) state().allocations.untrack_pinned(call.to);
   return frees_other(thread, call);
 }
 
@@ -116,7 +116,7 @@ cudaError_t frees_other(thread_state& thread, culprit_call& call) {
 }
 
 cudaError_t frees_on_stream(thread_state& thread, culprit_call& call) {
-  if (any_unit_checks_bounds()) state().allocations.untrack_on_stream(*call.cudart, call.to, stream_of(call));
+  if (any_unit_checks_bounds) state().allocations.untrack_on_stream(*call.cudart, call.to, stream_of(call));
   return queue_work(thread, call);
 }
 

@@ -1,17 +1,6 @@
 #include "runtime/calls/named_stream.h"
 
-#include "runtime/process/contexts.h"
-
 namespace culprit::runtime {
-
-named_stream::named_stream(thread_state& thread, const culprit_cudart& cudart, cudaStream_t handle,
-                           context_state* context)
-    : thread_(thread), cudart_(cudart), handle_(handle), name_{handle} {
-  if (handle != cudaStreamLegacy && handle != cudaStreamPerThread) return;
-  if (!context) context = current_context(thread, cudart);
-  name_.context = context ? context->name.id : 0;
-  name_.thread = handle == cudaStreamPerThread ? thread.id : 0;
-}
 
 stream* named_stream::add(ledger_lock& lock) const {
   launch_history& history = state().history;

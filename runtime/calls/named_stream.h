@@ -1,7 +1,7 @@
 // From the stream that a call names to the engine's own record of it.
 #pragma once
 
-#include "runtime/process/state.h"
+#include "runtime/process/contexts.h"
 
 namespace culprit::runtime {
 
@@ -16,7 +16,13 @@ class named_stream {
 public:
   /// It may call cudart, so it needs the ledger to be unlocked. `context` is the thread's current one, if the caller knows it.
   named_stream(thread_state& thread, const culprit_cudart& cudart, cudaStream_t handle,
-               context_state* context = nullptr);
+               context_state* context = nullptr)
+      : thread_(thread), cudart_(cudart), handle_(handle), name_{handle} {
+    if (handle != cudaStreamLegacy && handle != cudaStreamPerThread) return;
+    if (!context) context = current_context(thread, cudart);
+    name_.context = context ? context->name.id : 0;
+    name_.thread = handle == cudaStreamPerThread ? thread.id : 0;
+  }
   named_stream(thread_state& thread, const culprit_call& call) : named_stream(thread, *call.cudart, stream_of(call)) {}
 
   const stream_name& name() const { return name_; }

@@ -35,17 +35,15 @@ void join_own_legacy_stream(launch_history& history, stream& moved) {
 
 } // namespace
 
-stream* launch_history::find_stream(const stream_name& name) {
+stream* launch_history::look_up(const stream_name& name) {
   const auto found = by_name_.find(name);
-  return found == by_name_.end() ? nullptr : found->second;
+  return latest_ = found == by_name_.end() ? nullptr : found->second;
 }
 
-const stream* launch_history::find_stream(stream_id id) const {
+const stream* launch_history::look_up(stream_id id) const {
   const auto found = streams_.find(id);
   return found == streams_.end() ? nullptr : &found->second;
 }
-
-stream* launch_history::find_stream(stream_id id) { return const_cast<stream*>(std::as_const(*this).find_stream(id)); }
 
 stream& launch_history::add_stream(const stream_name& name, context_id context, stream_kind kind,
                                    const stream_name& legacy_name) {
@@ -60,6 +58,8 @@ stream& launch_history::add_stream(const stream_name& name, context_id context, 
 }
 
 void launch_history::destroy_stream(stream& destroyed) {
+  tick();
+  latest_ = nullptr;
   destroyed.is_destroyed = true;
   by_name_.erase(destroyed.name);
   destroyed_.push_back(destroyed.id);
@@ -86,6 +86,7 @@ void launch_history::forget_stream(stream_id id) {
     std::erase(forgotten.legacy->busy_blocking, &forgotten);
   }
   if (!forgotten.is_destroyed) by_name_.erase(forgotten.name);
+  latest_ = nullptr;
   streams_.erase(id);
 }
 
@@ -102,8 +103,7 @@ void launch_history::take_in(stream& target, const stream& earlier, moment at_mo
   target.after.extend(earlier.id, at_most);
 }
 
-void launch_history::add_work(stream& target, moment begun) {
-  target.last_work = tick();
+void launch_history::order_with_legacy_stream(stream& target, moment begun) {
   if (!target.busy_blocking.empty()) {
     for (const stream* blocking : target.busy_blocking) take_in(target, *blocking, begun);
     std::erase_if(target.busy_blocking,
@@ -119,13 +119,11 @@ void launch_history::add_work(stream& target, moment begun) {
   target.joined_legacy = begun;
 }
 
-void launch_history::begin_launch(launch& made) {
-  made.number = tick();
-  submitting_.push_back(made);
-}
-
 void launch_history::end_launch(launch& made, bool runs) {
-  std::erase_if(submitting_, [&](const launch& other) { return other.number == made.number; });
+  if (!submitting_.empty() && submitting_.back() == &made) [[likely]]
+    submitting_.pop_back();
+  else
+    std::erase(submitting_, &made);
   stream* target = runs ? find_stream(made.stream) : nullptr;
   if (!target) return;
   add_work(*target, made.number);
@@ -135,7 +133,7 @@ void launch_history::end_launch(launch& made, bool runs) {
     target->last_checked = made.submitted;
   }
   if (may_wait(made)) target->last_that_may_wait = made.submitted;
-  if (target->unsettled.size() == launches_kept_per_stream) target->unsettled.pop_front();
+  if (target->unsettled.size() == launches_kept_per_stream) target->unsettled.pop_until(target->unsettled.begin() + 1);
   target->unsettled.push_back(made);
 }
 
@@ -150,7 +148,7 @@ void launch_history::name_site(const launch& made, u64 site) {
 
 recorded_event& launch_history::record_event(const void* key, stream& on, moment begun) {
   if (events_.size() >= events_kept)
-    std::erase_if(events_, [&](const auto& entry) { return entry.second.recorded + events_kept / 2 < clock_; });
+    std::erase_if(events_, [&](const auto& entry) { return entry.second.recorded + events_kept / 2 < now(); });
   recorded_event& event = events_[key];
   event.after = on.after;
   event.after.extend(on.id, begun);
@@ -184,7 +182,7 @@ void launch_history::settle_stream(stream& ended, moment until) {
   ended.settled = std::max(ended.settled, until);
   if (until >= ended.last_work) ended.waits_run_out = 0;
   streams_with_checked_launches_ -= had_checked_launch && !has_checked_launch(ended);
-  while (!ended.unsettled.empty() && ended.unsettled.front().submitted <= until) ended.unsettled.pop_front();
+  ended.unsettled.pop_until(std::ranges::upper_bound(ended.unsettled, until, {}, &launch::submitted));
 }
 
 void launch_history::settle(const frontier& ended) {
@@ -212,7 +210,7 @@ void launch_history::forget_context(context_id context) {
 bool launch_history::has_ended(stream_id on, moment last) const {
   const auto is_among = [&](const launch& made) { return made.stream == on && made.number <= last; };
   const stream* found = find_stream(on);
-  return !found || (std::ranges::none_of(submitting_, is_among) &&
+  return !found || (std::ranges::none_of(submitting_, [&](const launch* made) { return is_among(*made); }) &&
                     std::ranges::none_of(found->unsettled | std::views::take(most_overtaking_launches), is_among));
 }
 
@@ -220,8 +218,8 @@ std::vector<launch> launch_history::unsettled_launches(context_id context) const
   std::vector<launch> all;
   for (const auto& [id, one] : streams_)
     if (one.context == context) all.insert(all.end(), one.unsettled.begin(), one.unsettled.end());
-  std::ranges::copy_if(submitting_, std::back_inserter(all),
-                       [&](const launch& made) { return made.context == context; });
+  for (const launch* made : submitting_)
+    if (made->context == context) all.push_back(*made);
   if (!std::ranges::is_sorted(all, {}, &launch::number)) std::ranges::sort(all, {}, &launch::number);
   return all;
 }

@@ -4,11 +4,13 @@
 // A launch is *settled*, and forgotten, once a wait that came after it in that order has succeeded.
 #pragma once
 
-#include "runtime/launches/launch.h"
+#include "runtime/launches/launch_queue.h"
 
+#include <atomic>
 #include <deque>
 #include <map>
 #include <unordered_map>
+#include <utility>
 
 namespace culprit::runtime {
 
@@ -48,8 +50,7 @@ struct stream {
   moment last_event = 0;
   /// How many checks in a row have given up waiting for it.
   unsigned waits_run_out = 0;
-  /// Oldest first.
-  std::deque<launch> unsettled = {};
+  launch_queue unsettled = {};
   /// The stream that it is ordered with in the legacy way, if any, and when it last took in that stream's work.
   stream* legacy = nullptr;
   moment joined_legacy = 0;
@@ -70,21 +71,33 @@ struct recorded_event {
 
 class launch_history {
 public:
-  moment tick() { return ++clock_; }
-  moment now() const { return clock_; }
+  moment tick() {
+    const moment next = now() + 1;
+    clock_.store(next, std::memory_order_relaxed);
+    return next;
+  }
+  /// Any thread may ask this at any time. The rest is for one thread at a time.
+  moment now() const { return clock_.load(std::memory_order_relaxed); }
 
-  stream* find_stream(const stream_name& name);
-  stream* find_stream(stream_id id);
-  const stream* find_stream(stream_id id) const;
+  stream* find_stream(const stream_name& name) { return latest_ && latest_->name == name ? latest_ : look_up(name); }
+  const stream* find_stream(stream_id id) const { return latest_ && latest_->id == id ? latest_ : look_up(id); }
+  stream* find_stream(stream_id id) { return const_cast<stream*>(std::as_const(*this).find_stream(id)); }
   /// Takes the place of any stream of that name. For a blocking stream, `legacy_name` names its context's legacy stream.
   stream& add_stream(const stream_name& name, context_id context, stream_kind kind, const stream_name& legacy_name);
   void destroy_stream(stream& destroyed);
   const std::map<stream_id, stream>& streams() const { return streams_; }
 
   /// Notes work that a call which began at `begun` has put on `target`.
-  void add_work(stream& target, moment begun);
-  /// Numbers a launch, before cudart has it: its kernel may fail before the call returns.
-  void begin_launch(launch& made);
+  void add_work(stream& target, moment begun) {
+    target.last_work = tick();
+    if (target.legacy || !target.busy_blocking.empty()) order_with_legacy_stream(target, begun);
+  }
+  /// Numbers a launch, before cudart has it: its kernel may fail before the call returns. `made` must stay where
+  /// it is until end_launch().
+  void begin_launch(launch& made) {
+    made.number = tick();
+    submitting_.push_back(&made);
+  }
   /// `runs` is false for a launch that was refused or captured.
   void end_launch(launch& made, bool runs);
   void name_site(const launch& made, u64 site);
@@ -115,19 +128,24 @@ public:
   bool keeps_settled_order = false;
 
 private:
+  stream* look_up(const stream_name& name);
+  const stream* look_up(stream_id id) const;
+  void order_with_legacy_stream(stream& target, moment begun);
   void settle_stream(stream& ended, moment until);
   void take_in(stream& target, const stream& earlier, moment at_most);
   void drop_settled_points(frontier& points) const;
   void forget_destroyed_streams();
   void forget_stream(stream_id id);
 
-  moment clock_ = 0;
+  std::atomic<moment> clock_ = 0;
   stream_id last_stream_ = 0;
   std::map<stream_id, stream> streams_;
   std::map<stream_name, stream*> by_name_;
+  /// The one that was last found by its name, or null. Most calls are for the same stream as the one before.
+  stream* latest_ = nullptr;
   std::deque<stream_id> destroyed_;
   std::unordered_map<const void*, recorded_event> events_;
-  std::vector<launch> submitting_;
+  std::vector<const launch*> submitting_;
   size_t streams_with_checked_launches_ = 0;
 };
 

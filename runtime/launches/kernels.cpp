@@ -35,6 +35,7 @@ void register_kernel(const void* host_function, const char* symbol) {
   const std::lock_guard lock(tables_mutex);
   immortal<kernel_table>().registered.try_emplace(
       host_function, std::make_shared<registered_kernel>(registered_kernel{host_function, symbol}));
+  ++kernel_registrations;
 }
 
 void register_kernel_handle(const void* handle, const void* host_function) {
@@ -42,6 +43,7 @@ void register_kernel_handle(const void* handle, const void* host_function) {
   auto& registered = immortal<kernel_table>().registered;
   if (const auto found = registered.find(host_function); found != registered.end())
     registered.insert_or_assign(handle, std::shared_ptr(found->second));
+  ++kernel_registrations;
 }
 
 const kernel& find_kernel(const void* function) {

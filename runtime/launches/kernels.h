@@ -4,6 +4,9 @@
 #include "runtime/launches/sites.h"
 #include "runtime/support/names.h"
 
+#include <array>
+#include <atomic>
+
 namespace culprit::runtime {
 
 /// It never changes or moves once it has been looked up.
@@ -26,5 +29,28 @@ void register_kernel_handle(const void* handle, const void* host_function);
 
 /// `function` is a kernel's host function or its handle.
 const kernel& find_kernel(const void* function);
+
+/// Rises with each registration, which may change what find_kernel() answers. Never 0.
+inline constinit std::atomic<u64> kernel_registrations = 1;
+
+/// The answers of find_kernel() that one thread has had lately. It gives them again without a lock.
+class kernel_cache {
+public:
+  const kernel& find(const void* function) {
+    entry& cached = entries_[reinterpret_cast<std::uintptr_t>(function) / 16 % entries_.size()];
+    const u64 registrations = kernel_registrations;
+    if (cached.function != function || cached.registrations != registrations) [[unlikely]]
+      cached = {function, &find_kernel(function), registrations};
+    return *cached.found;
+  }
+
+private:
+  struct entry {
+    const void* function = nullptr;
+    const kernel* found = nullptr;
+    u64 registrations = 0;
+  };
+  std::array<entry, 61> entries_;
+};
 
 } // namespace culprit::runtime

@@ -36,6 +36,7 @@ struct launch {
 
   /// Null for the launch of a graph.
   const kernel* code = nullptr;
+  /// Zero for a prebuilt library's launch, which stands for any number of them.
   index3 grid{}, block{};
   u64 shared_bytes = 0;
 

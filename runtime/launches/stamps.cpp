@@ -10,10 +10,9 @@ namespace {
 constexpr double stamps_per_second = 4000;
 
 u64 hash_of_size(const launch& made) {
-  u64 hash = 0;
-  for (const unsigned part : {made.grid.x, made.grid.y, made.grid.z, made.block.x, made.block.y, made.block.z})
-    hash = hash * 1000003 + part;
-  return hash;
+  const auto packed = [](const index3& size) { return size.x + (u64{size.y} << 24) + (u64{size.z} << 44); };
+  constexpr u64 golden_ratio = 0x9e3779b97f4a7c15;
+  return (packed(made.grid) * golden_ratio + packed(made.block)) * golden_ratio;
 }
 
 u64 read_word(u64& word) { return std::atomic_ref(word).load(std::memory_order_acquire); }
@@ -25,8 +24,8 @@ bool stamp_log::wants_stamp(const launch& next, const launch_history& history, b
   const u64 size_hash = hash_of_size(next);
   // With `__block_size__` a grid may count clusters, so launches of any two sizes can write records that look alike.
   const bool has_own_size = next.code && next.code->has(detail::has_own_block_size);
-  const latest_launch previous = std::exchange(latest_[has_own_size ? 0 : size_hash % latest_.size()],
-                                               {next.stream, next.thread, next.number, size_hash});
+  const latest_launch previous =
+      std::exchange(latest_[has_own_size ? 0 : size_hash >> 56], {next.stream, next.thread, next.number, size_hash});
   if (previous.stream == next.stream && previous.thread == next.thread &&
       (!has_own_size || previous.size_hash == size_hash)) {
     // Only an event between the two lets a wait cover the first and not the second.

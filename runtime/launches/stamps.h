@@ -41,8 +41,8 @@ private:
     u64 size_hash = 0;
   };
 
-  /// By a hash of the grid's and block's size. A collision only costs a stamp.
-  std::array<latest_launch, 251> latest_{};
+  /// By the top byte of a hash of the grid's and block's size. A collision only costs a stamp.
+  std::array<latest_launch, 256> latest_{};
   double granted_ = most_granted;
   std::vector<stamp> entries_;
   size_t next_ = 0;

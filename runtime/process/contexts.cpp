@@ -38,7 +38,7 @@ context_pointer latest_where(const auto& test) {
   return found == contexts.rend() ? nullptr : *found;
 }
 
-[[gnu::noinline]] context_pointer look_up_context(const culprit_cudart& cudart) {
+context_pointer look_up_context(const culprit_cudart& cudart) {
   const culprit_backend& backend = backend_of(cudart);
   culprit_context name{};
   if (!backend.describe_current(&name)) {
@@ -64,16 +64,12 @@ void set_symbol(const bindable_unit& unit, const void* symbol, const void* const
 
 } // namespace
 
-context_state* current_context(thread_state& thread, const culprit_cudart& cudart) {
-  if (!thread.context || thread.context->name.id != backend_of(cudart).current_id()) [[unlikely]]
-    thread.context = look_up_context(cudart);
-  return thread.context.get();
-}
+void change_context(thread_state& thread, const culprit_cudart& cudart) { thread.context = look_up_context(cudart); }
 
 void bind_units(context_state& context) {
   redirect_new_libraries();
   const std::lock_guard gpu_lock(context.gpu_mutex);
-  const size_t generation = binding_generation();
+  const size_t generation = binding_generation;
   if (context.bound_generation == generation) return;
   const own_calls own(context);
   const std::vector<bindable_unit> units = bindable_units(context.units_bound);
@@ -84,7 +80,7 @@ void bind_units(context_state& context) {
         "cannot set up the checks on " + device +
             ", so one that fails will trap, without its text or line: " + code_text(context.cudart, status));
   if (status == cudaSuccess && !units.empty()) {
-    const void* const spans = any_unit_checks_bounds() ? state().allocations.span_directory(context) : nullptr;
+    const void* const spans = any_unit_checks_bounds ? state().allocations.span_directory(context) : nullptr;
     // A unit with no image for this device cannot be bound, and cannot run either.
     for (const bindable_unit& unit : units) {
       set_symbol(unit, unit.info->state_symbol, context.state(), context.private_stream());

@@ -63,6 +63,7 @@ void note_undelivered(thread_state& thread, const wait& waited, const check_poin
   const std::optional<site> where = at.site ? find_site(at.site) : std::nullopt;
   const bool is_read_next = where && where->flags & detail::handled_next;
   const bool was_wait = waited.kind == wait_kind::wait;
+  note_whether_owed(true);
   thread.undelivered = {waited,
                         is_read_next ? for_other_code::delivery
                         : was_wait   ? for_other_code::code

@@ -60,7 +60,7 @@ void describe_fault(const failure& failed, failure_report& report, wording& word
   report.code = status;
   words.headline = code_text(any_cudart(), status);
   if (status == cudaErrorAssert) words.hint = "the assert was left native, and has printed its own location";
-  if (class_of_code(status) == error_class::memory_fault && !any_unit_checks_bounds())
+  if (class_of_code(status) == error_class::memory_fault && !any_unit_checks_bounds)
     words.hint = "build with --bounds to get the line and the index";
   const char* detail = backend_of(any_cudart()).describe_fault(failed.device);
   for (std::string_view rest = detail ? detail : ""; !rest.empty();) words.details.emplace_back(take_until(rest, "\n"));
@@ -93,7 +93,7 @@ void describe_launches(const failure& failed, failure_report& report, wording& w
     const std::vector<std::string> reaching = kernels_reaching(failed.record->site, origin.is_in_child);
     if (reaching.size() == 1) report.kernel = reaching.front();
   }
-  if (report.candidates.size() == 1 && origin.candidates.front().code) {
+  if (report.candidates.size() == 1 && origin.candidates.front().grid.x) {
     report.launch = report.candidates.front();
     report.candidates.clear();
     words.shared_bytes = origin.candidates.front().shared_bytes;

@@ -25,6 +25,19 @@ void release(const std::shared_ptr<failure>& found, context_state& context, cons
   state().hangs.watch(failed, state().history, rules);
 }
 
+[[gnu::noinline]] void exchange_mail(context_state& context, pinned_memory& pinned) {
+  engine_state& all = state();
+  context.mail.send_unsent(pinned);
+  while (context.mail.has_record(pinned)) {
+    detail::record written;
+    const u32 number = context.mail.take_record(pinned, written);
+    all.last_failure_at = all.now();
+    all.failures.add_record(context.name.id, context.name.device, number, written, *all.last_failure_at);
+    context.has_had_failure = all.has_open_failure = all.has_undelivered_failure = true;
+    if (all.is_keeper_slow) all.wake_keeper.notify_one();
+  }
+}
+
 void note_changes() {
   engine_state& all = state();
   all.has_open_failure = !all.failures.open().empty() ||
@@ -36,20 +49,10 @@ void note_changes() {
 } // namespace
 
 void collect_records() {
-  engine_state& all = state();
-  for (const auto& context : all.contexts) {
+  for (const auto& context : state().contexts) {
     pinned_memory* const pinned = context->pinned();
-    if (!pinned) continue;
-    if (context->mail.has_unsent()) [[unlikely]]
-      context->mail.send_unsent(*pinned);
-    while (context->mail.has_record(*pinned)) [[unlikely]] {
-      detail::record written;
-      const u32 number = context->mail.take_record(*pinned, written);
-      all.last_failure_at = all.now();
-      all.failures.add_record(context->name.id, context->name.device, number, written, *all.last_failure_at);
-      context->has_had_failure = all.has_open_failure = all.has_undelivered_failure = true;
-      if (all.is_keeper_slow) all.wake_keeper.notify_one();
-    }
+    if (pinned && (context->mail.has_unsent() || context->mail.has_record(*pinned))) [[unlikely]]
+      exchange_mail(*context, *pinned);
   }
 }
 

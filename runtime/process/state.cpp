@@ -9,11 +9,8 @@ namespace {
 /// The watchdog reads the clock far more often than this, so a longer gap means that the process was stopped.
 constexpr seconds longest_gap = 500ms;
 
-constinit engine_state* current = nullptr;
 constinit std::atomic<thread_id> last_thread_id = 0;
 constinit pthread_key_t thread_key{};
-/// A pointer, so that it outlasts the thread's C++ destructors, which may use CUDA.
-constinit thread_local thread_state* own_state = nullptr;
 
 void end_thread(void* ending) {
   auto* const thread = static_cast<thread_state*>(ending);
@@ -24,11 +21,14 @@ void end_thread(void* ending) {
       if (stream* own = state().history.find_stream(stream_name{cudaStreamPerThread, context->name.id, thread->id}))
         state().history.destroy_stream(*own);
   }
+  note_whether_owed(false);
   own_state = nullptr;
   delete thread;
 }
 
-[[gnu::noinline]] thread_state& start_thread() {
+} // namespace
+
+thread_state& start_thread() {
   own_state = new thread_state();
   own_state->id = ++last_thread_id;
   pthread_setspecific(thread_key, own_state);
@@ -36,8 +36,6 @@ void end_thread(void* ending) {
   state().threads.push_back(own_state);
   return *own_state;
 }
-
-} // namespace
 
 engine_state::engine_state()
     : failures(history, [this](context_id id, moment oldest) {
@@ -74,19 +72,15 @@ std::vector<observer> engine_state::observers() {
   return all;
 }
 
-engine_state& state() { return *current; }
-
-thread_state& this_thread() { return own_state ? *own_state : start_thread(); }
-
 void start_state() {
-  current = new engine_state();
+  current_state = new engine_state();
   pthread_key_create(&thread_key, end_thread);
 }
 
 void restart_state_in_child() {
   // The old one stays reachable, so that it does not count as a leak.
   [[gnu::used]] static constinit engine_state* of_parent = nullptr;
-  of_parent = std::exchange(current, new engine_state());
+  of_parent = std::exchange(current_state, new engine_state());
   if (!own_state) return;
   const thread_state& inherited = *own_state;
   thread_state& fresh = start_thread();

@@ -15,7 +15,7 @@ namespace culprit::runtime {
 struct context_state : gpu_context {
   using gpu_context::gpu_context;
 
-  /// Equal to binding_generation() when every unit is bound here, and the watchdog has started.
+  /// Equal to binding_generation when every unit is bound here, and the watchdog has started.
   std::atomic<size_t> bound_generation = 0;
   /// Needs gpu_mutex.
   size_t units_bound = 0;
@@ -49,6 +49,16 @@ struct launch_note {
   /// Under validate_args: the number, from 1, and value of a pointer argument that the device cannot reach.
   unsigned bad_argument = 0;
   const void* bad_pointer = nullptr;
+};
+
+/// A prebuilt library's launches on one stream, with no other call between them. The history has only the first two, which
+/// stand for all and show that the stream has a queue.
+struct launch_run {
+  stream_name on;
+  stream_id stream = 0;
+  /// The history's clock just after the latest that it has. The run goes on while the clock stands still.
+  moment latest = 0;
+  bool has_two = false;
 };
 
 /// What a shim saw of the thread's last failed call.
@@ -89,6 +99,8 @@ struct thread_state {
     cudaError_t real, provisional;
   };
   std::optional<statuses> open_wait;
+  launch_run prebuilt_run;
+  kernel_cache kernels;
   launch_note last_launch;
   call_note last_call;
   const void* last_allocation = nullptr;
@@ -142,7 +154,7 @@ struct engine_state {
   std::atomic<bool> has_open_capture = false, has_open_failure = false, has_undelivered_failure = false;
 
   /// Guards the rest, which is called the ledger. Its holder calls no CUDA function, so a stream callback may take it.
-  std::mutex ledger_mutex;
+  quick_mutex ledger_mutex;
   launch_history history;
   graph_table graphs;
   failure_list failures;
@@ -152,7 +164,7 @@ struct engine_state {
   std::list<queued_function> queued_functions;
 
   /// For the watchdog's two threads.
-  std::condition_variable wake_keeper, wake_prober;
+  std::condition_variable_any wake_keeper, wake_prober;
   bool has_watchdog = false, is_keeper_slow = true, has_new_wait = false, wants_probe = false, is_process_busy = false;
   bool has_drain_handler = false;
   /// The program is exiting, so cudart may be gone at any time.
@@ -169,10 +181,15 @@ private:
   running_time running_{};
 };
 
-using ledger_lock = std::unique_lock<std::mutex>;
+using ledger_lock = std::unique_lock<quick_mutex>;
 
-engine_state& state();
-thread_state& this_thread();
+/// For the two functions below only. The thread's is a pointer, so that it outlasts the thread's C++ destructors, which may use CUDA.
+inline constinit engine_state* current_state = nullptr;
+inline constinit thread_local thread_state* own_state = nullptr;
+thread_state& start_thread();
+
+inline engine_state& state() { return *current_state; }
+inline thread_state& this_thread() { return own_state ? *own_state : start_thread(); }
 
 /// Calls `body` under the ledger's mutex.
 auto with_ledger(const auto& body) {

@@ -3,8 +3,6 @@
 #include "runtime/support/locks.h"
 #include "runtime/support/options.h"
 
-#include <atomic>
-
 namespace culprit::runtime {
 namespace {
 
@@ -13,9 +11,6 @@ struct unit_table {
   std::vector<const culprit_binary*> binaries;
   std::vector<bindable_unit> units;
 };
-
-constinit std::atomic<size_t> generation = 1;
-constinit std::atomic<bool> checks_bounds = false;
 
 std::vector<const culprit_backend*> backends() {
   const std::lock_guard lock(tables_mutex);
@@ -35,7 +30,7 @@ void add_binary(const culprit_binary& binary) {
 void add_bindable_unit(bindable_unit unit) {
   const std::lock_guard lock(tables_mutex);
   immortal<unit_table>().units.push_back(unit);
-  if (unit.info->spans_symbol) checks_bounds = true;
+  if (unit.info->spans_symbol) any_unit_checks_bounds = true;
   require_binding_again();
 }
 
@@ -44,12 +39,6 @@ std::vector<bindable_unit> bindable_units(size_t first) {
   const std::vector<bindable_unit>& units = immortal<unit_table>().units;
   return {units.begin() + static_cast<std::ptrdiff_t>(first), units.end()};
 }
-
-size_t binding_generation() { return generation.load(std::memory_order_acquire); }
-
-void require_binding_again() { ++generation; }
-
-bool any_unit_checks_bounds() { return checks_bounds.load(std::memory_order_relaxed); }
 
 const culprit_cudart& any_cudart() {
   const std::lock_guard lock(tables_mutex);

@@ -3,6 +3,7 @@
 
 #include "runtime/interface/binary.h"
 
+#include <atomic>
 #include <vector>
 
 namespace culprit::runtime {
@@ -19,11 +20,11 @@ void add_bindable_unit(bindable_unit unit);
 /// The units from the one at `first` on, in the order in which they were added.
 std::vector<bindable_unit> bindable_units(size_t first);
 /// Rises whenever a context that is bound may have to be bound again. Never 0.
-size_t binding_generation();
-void require_binding_again();
+inline constinit std::atomic<size_t> binding_generation = 1;
+inline void require_binding_again() { ++binding_generation; }
 
 /// Whether any unit was built with --bounds.
-bool any_unit_checks_bounds();
+inline constinit std::atomic<bool> any_unit_checks_bounds = false;
 
 /// The first binary's, for what any cudart can answer.
 const culprit_cudart& any_cudart();

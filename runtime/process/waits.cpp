@@ -31,15 +31,11 @@ bool is_worth_waiting_for(const failure& failed, seconds waited) {
 
 } // namespace
 
-seen_call::~seen_call() {
-  // The check after an open call may yet deliver the failure.
-  if (state().has_undelivered_failure.load(std::memory_order_relaxed) && !thread_.open_calls) [[unlikely]] {
-    const activity doing = thread_.doing();
-    thread_.start(activity::in_call);
-    place_gates();
-    thread_.start(doing);
-  }
-  if (thread_.doing() != activity::polling) thread_.start(activity::outside);
+void seen_call::block_streams_again() {
+  const activity doing = thread_.doing();
+  thread_.start(activity::in_call);
+  place_gates();
+  thread_.start(doing);
 }
 
 wait& begin_wait(thread_state& thread, wait_kind kind, context_id context) {

@@ -11,9 +11,16 @@ public:
   explicit seen_call(thread_state& thread) : thread_(thread) { thread.start(activity::in_call); }
   seen_call(const seen_call&) = delete;
   seen_call& operator=(const seen_call&) = delete;
-  ~seen_call();
+  ~seen_call() {
+    // The check after an open call may yet deliver the failure.
+    if (state().has_undelivered_failure.load(std::memory_order_relaxed) && !thread_.open_calls) [[unlikely]]
+      block_streams_again();
+    if (thread_.doing() != activity::polling) thread_.start(activity::outside);
+  }
 
 private:
+  void block_streams_again();
+
   thread_state& thread_;
 };
 

@@ -9,6 +9,7 @@
 
 #include <csignal>
 #include <pthread.h>
+#include <thread>
 #include <utility>
 
 namespace culprit::runtime {
@@ -31,7 +32,7 @@ failure_vector failures_where(const auto& test) {
 }
 
 /// By the system clock, whose timed wait ThreadSanitizer knows.
-void sleep_on(std::condition_variable& wake, ledger_lock& lock, seconds period) {
+void sleep_on(std::condition_variable_any& wake, ledger_lock& lock, seconds period) {
   wake.wait_until(lock,
                   std::chrono::system_clock::now() + std::chrono::duration_cast<std::chrono::microseconds>(period));
 }
@@ -106,6 +107,21 @@ seconds keeper_period(seconds since_wait, seconds since_failure) {
   return std::clamp(since_news / 100, fast_period, patient_period);
 }
 
+/// Looks for records every `fast_period`, for a few rounds. It unlocks the ledger meanwhile: a launch that found it locked would
+/// lose many times what the launch takes.
+void watch_for_records(ledger_lock& lock) {
+  const std::vector<std::shared_ptr<context_state>> contexts = state().contexts;
+  const auto has_record = [](const auto& context) {
+    return context->pinned() && context->mail.has_record(*context->pinned());
+  };
+  lock.unlock();
+  for (seconds slept{}; slept < patient_period; slept += fast_period) {
+    std::this_thread::sleep_for(fast_period);
+    if (state().has_open_failure || std::ranges::any_of(contexts, has_record)) break;
+  }
+  lock.lock();
+}
+
 void* keep(void*) {
   engine_state& all = state();
   processor_meter meter;
@@ -127,7 +143,10 @@ void* keep(void*) {
     const seconds period =
         keeper_period(now - last_wait, all.last_failure_at ? now - *all.last_failure_at : seconds::max());
     all.is_keeper_slow = period > fast_period;
-    sleep_on(all.wake_keeper, lock, period);
+    if (period == fast_period && !all.has_open_failure)
+      watch_for_records(lock);
+    else
+      sleep_on(all.wake_keeper, lock, period);
   }
 }
 

@@ -34,7 +34,7 @@ std::string counted(std::uint64_t count, const char* noun) {
 
 std::string launch_text(const launch_info& launch, std::uint64_t shared_bytes) {
   const std::string where = launch.file.empty() ? "" : " at " + position_text(launch.file, launch.line);
-  if (launch.kernel.empty()) return where;
+  if (!launch.grid.x) return where;
   return where + " as <<<" + index_text(launch.grid) + ", " + index_text(launch.block) +
          (shared_bytes ? ", " + std::to_string(shared_bytes) : "") + ">>>";
 }
@@ -68,7 +68,8 @@ void add_launch(std::string& text, const failure_report& report, const wording& 
   if (!report.candidates.empty()) text += "\n  in one of these launches" + device + ", oldest first:";
   for (size_t i = 0; i < report.candidates.size() && i < max_printed_candidates; ++i) {
     const launch_info& launch = report.candidates[i];
-    text += "\n    " + (launch.kernel.empty() ? "a graph" : shortened(launch.kernel)) + launch_text(launch, 0);
+    const char* const without_size = launch.kernel.empty() ? "a graph" : "kernels of a prebuilt library";
+    text += "\n    " + (launch.grid.x ? shortened(launch.kernel) : without_size) + launch_text(launch, 0);
   }
   if (report.candidates.size() > max_printed_candidates)
     text += "\n    and " + std::to_string(report.candidates.size() - max_printed_candidates) + " more";

@@ -58,10 +58,33 @@ void join_engine() {
   joined_engine.store(first, std::memory_order_release);
 }
 
-template <class Invoke> cudaError_t intercept(culprit_call& call, Invoke invoke) {
-  call.invoke = [](culprit_call* made) { return (*static_cast<Invoke*>(made->invoke_state))(); };
+/// `describe` fills in a culprit_call, and `invoke` makes the call of cudart that one describes.
+template <class Describe, class Invoke>
+[[gnu::always_inline]] inline cudaError_t tell_engine(const Describe& describe, Invoke& invoke) {
+  culprit_call call{};
+  describe(call);
+  call.invoke = [](culprit_call* made) { return (*static_cast<Invoke*>(made->invoke_state))(*made); };
   call.invoke_state = &invoke;
-  return static_cast<cudaError_t>(culprit_process_engine()->intercept(&call));
+  return static_cast<cudaError_t>(joined_engine.load(std::memory_order_relaxed)->intercept(&call));
+}
+
+/// Stands for a call that has been made already.
+struct known_result {
+  cudaError_t status;
+  cudaError_t operator()(const culprit_call&) const { return status; }
+};
+
+template <call_effect Effect, class Describe, class Invoke>
+[[gnu::always_inline]] inline cudaError_t intercept(const Describe& describe, Invoke invoke) {
+  const culprit_engine* const joined = joined_engine.load(std::memory_order_acquire);
+  [[maybe_unused]] const culprit_engine* const engine = joined ? joined : culprit_process_engine();
+  if constexpr (Effect == call_effect::asks_about_device || role_of(Effect) == culprit::call_role::last_error) {
+    if (__atomic_load_n(engine->threads_owed_an_error, __ATOMIC_RELAXED) == 0) [[likely]] {
+      known_result made{invoke(culprit_call{})};
+      return made.status == cudaSuccess ? cudaSuccess : tell_engine(describe, made);
+    }
+  }
+  return tell_engine(describe, invoke);
 }
 
 } // namespace
@@ -69,15 +92,17 @@ template <class Invoke> cudaError_t intercept(culprit_call& call, Invoke invoke)
 // The body of a shim. `real` is the function of cudart that it stands for.
 #define CULPRIT_SHIM_BODY(which_cudart, real, call_name, per_thread, call_effect_name, passed, facts)                  \
   {                                                                                                                    \
-    culprit_process_engine();                                                                                          \
-    culprit_call c{};                                                                                                  \
-    c.cudart = &(which_cudart);                                                                                        \
-    c.name = #call_name;                                                                                               \
-    c.effect = call_effect::call_effect_name;                                                                          \
-    c.is_per_thread = per_thread;                                                                                      \
-    c.return_address = __builtin_return_address(0);                                                                    \
-    CULPRIT_UNPACK facts;                                                                                              \
-    return intercept(c, [&] { return (real)passed; });                                                                 \
+    const void* const return_address = __builtin_return_address(0);                                                    \
+    const auto describe = [&](culprit_call& c) {                                                                       \
+      c.cudart = &(which_cudart);                                                                                      \
+      c.name = #call_name;                                                                                             \
+      c.effect = call_effect::call_effect_name;                                                                        \
+      c.is_per_thread = per_thread;                                                                                    \
+      c.return_address = return_address;                                                                               \
+      CULPRIT_UNPACK facts;                                                                                            \
+    };                                                                                                                 \
+    return intercept<call_effect::call_effect_name>(                                                                   \
+        describe, [&]([[maybe_unused]] const culprit_call& c) { return (real)passed; });                               \
   }
 #define CULPRIT_UNPACK(...) __VA_ARGS__
 
@@ -136,8 +161,9 @@ void libculprit_runtime_missing_see_culprit_flags_link(const culprit::detail::un
 
 /// What that header called in version 0.1. The reference is weak, so no link can be made to fail over it.
 [[gnu::visibility("hidden")]] void culprit_v1_note_failure(const void*) {
-  std::fputs("culprit: an OpenCL call failed in an object that an older culprit compiled; rebuild it to get the report\n",
-             stderr);
+  std::fputs(
+      "culprit: an OpenCL call failed in an object that an older culprit compiled; rebuild it to get the report\n",
+      stderr);
 }
 
 // It returns nothing, and a prebuilt library has made its calls before it could be redirected. So it has no row.

@@ -1,8 +1,8 @@
 // The lock of the tables that a forked child keeps, and locks that can give up. docs/architecture.md has the order of all the engine's locks.
 #pragma once
 
-#include <atomic>
-#include <chrono>
+#include "runtime/support/quick_mutex.h"
+
 #include <mutex>
 
 namespace culprit::runtime {
@@ -22,20 +22,19 @@ inline std::unique_lock<std::timed_mutex> lock_within(std::timed_mutex& mutex, s
 class yielding_mutex {
 public:
   /// The result does not own the lock if one holder has kept it for `patience`. A long queue of holders is waited out.
-  std::unique_lock<std::timed_mutex> lock_unless_stuck(std::chrono::milliseconds patience) {
+  std::unique_lock<quick_mutex> lock_unless_stuck(std::chrono::milliseconds patience) {
     std::unique_lock lock(mutex_, std::try_to_lock);
-    while (!lock) {
+    while (!lock) [[unlikely]] {
       const unsigned long holder = holders_;
       if (holder == stuck_holder_) return lock;
-      lock = lock_within(mutex_, patience);
-      if (!lock && holder == holders_) stuck_holder_ = holder;
+      if (!lock.try_lock_for(patience) && holder == holders_) stuck_holder_ = holder;
     }
     holders_.store(holders_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
     return lock;
   }
 
 private:
-  std::timed_mutex mutex_;
+  quick_mutex mutex_;
   /// How many have held it, and the number of the last that outlasted a waiter's patience.
   std::atomic<unsigned long> holders_ = 1, stuck_holder_ = 0;
 };

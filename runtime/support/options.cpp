@@ -2,7 +2,6 @@
 
 #include "runtime/support/locks.h"
 
-#include <atomic>
 #include <climits>
 #include <cstdio>
 #include <unistd.h>
@@ -10,14 +9,8 @@
 namespace culprit::runtime {
 namespace {
 
-struct stored_option {
-  std::atomic<u64> whole;
-  std::atomic<double> seconds;
-  /// The highest layer that has set it. Needs tables_mutex.
-  option_layer set_by;
-};
-
-constinit stored_option stored[std::size(all_options)] = {};
+/// For each option, the highest layer that has set it. Needs tables_mutex.
+constinit option_layer set_by[std::size(all_options)] = {};
 
 struct stored_path {
   std::string report;
@@ -31,21 +24,15 @@ std::string absolute_path(const std::string& path) {
 
 void store(option_layer layer, const option_setting& setting) {
   const std::lock_guard lock(tables_mutex);
-  stored_option& option = stored[static_cast<int>(setting.id)];
-  if (option.set_by > layer) return;
-  option.set_by = layer;
-  option.whole = setting.whole;
-  option.seconds = setting.seconds;
+  const int index = static_cast<int>(setting.id);
+  if (set_by[index] > layer) return;
+  set_by[index] = layer;
+  whole_options[index] = setting.whole;
+  seconds_options[index] = setting.seconds;
   if (setting.id == option_id::report) immortal<stored_path>().report = absolute_path(setting.text);
 }
 
 } // namespace
-
-u64 whole_option(option_id id) { return stored[static_cast<int>(id)].whole.load(std::memory_order_relaxed); }
-
-seconds seconds_option(option_id id) {
-  return seconds(stored[static_cast<int>(id)].seconds.load(std::memory_order_relaxed));
-}
 
 std::string report_path() {
   const std::lock_guard lock(tables_mutex);

@@ -4,6 +4,8 @@
 #include "common/options.h"
 #include "runtime/support/basics.h"
 
+#include <atomic>
+
 namespace culprit::runtime {
 
 /// Does not compile unless the option has that value.
@@ -24,9 +26,13 @@ enum class log_level : std::uint8_t {
   trace = choice(option_id::log, "trace")
 };
 
+/// The values, by option_id. Only options.cpp writes them.
+inline constinit std::atomic<u64> whole_options[std::size(all_options)] = {};
+inline constinit std::atomic<double> seconds_options[std::size(all_options)] = {};
+
 /// A number, or the position of a choice.
-u64 whole_option(option_id id);
-seconds seconds_option(option_id id);
+inline u64 whole_option(option_id id) { return whole_options[static_cast<int>(id)].load(std::memory_order_relaxed); }
+inline seconds seconds_option(option_id id) { return seconds(seconds_options[static_cast<int>(id)]); }
 /// Empty for no report file.
 std::string report_path();
 

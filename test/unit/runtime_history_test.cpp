@@ -88,7 +88,7 @@ TEST_F(launch_order, work_on_the_legacy_stream_orders_two_blocking_streams) {
 }
 
 TEST_F(launch_order, a_launch_that_raced_with_a_wait_is_not_settled_by_it) {
-  launch made = begin_run(one);
+  launch& made = begin_run(one);
   const wait at = wait_for(one, second_thread);
   EXPECT_THAT(unsettled(), ElementsAre(made.number));
   EXPECT_FALSE(history.has_ended(one.id, made.number));
@@ -98,7 +98,7 @@ TEST_F(launch_order, a_launch_that_raced_with_a_wait_is_not_settled_by_it) {
 }
 
 TEST_F(launch_order, a_launch_that_was_overtaken_keeps_its_place_by_number) {
-  launch slow = begin_run(one);
+  launch& slow = begin_run(one);
   const launch fast = run(one);
   history.end_launch(slow, true);
   EXPECT_THAT(unsettled(), ElementsAre(slow.number, fast.number));
@@ -106,7 +106,7 @@ TEST_F(launch_order, a_launch_that_was_overtaken_keeps_its_place_by_number) {
 }
 
 TEST_F(launch_order, a_refused_launch_is_forgotten) {
-  launch made = begin_run(one);
+  launch& made = begin_run(one);
   history.end_launch(made, false);
   EXPECT_THAT(unsettled(), IsEmpty());
   EXPECT_FALSE(history.has_checked_launches());

@@ -3,6 +3,7 @@
 
 #include "runtime/failures/failure_list.h"
 
+#include <deque>
 #include <gmock/gmock.h>
 
 namespace culprit::runtime {
@@ -51,22 +52,22 @@ public:
   }
 
   /// A launch that cudart has not yet returned from.
-  launch begin_run(const stream& on, const kernel& code = checked_kernel, unsigned blocks = 1,
-                   thread_id thread = main_thread) {
-    launch made{.context = on.context,
-                .stream = on.id,
-                .thread = thread,
-                .is_in_order = true,
-                .code = &code,
-                .grid = {blocks, 1, 1},
-                .block = {32, 1, 1}};
+  launch& begin_run(const stream& on, const kernel& code = checked_kernel, unsigned blocks = 1,
+                    thread_id thread = main_thread) {
+    launch& made = launches_.emplace_back(launch{.context = on.context,
+                                                 .stream = on.id,
+                                                 .thread = thread,
+                                                 .is_in_order = true,
+                                                 .code = &code,
+                                                 .grid = {blocks, 1, 1},
+                                                 .block = {32, 1, 1}});
     history.begin_launch(made);
     return made;
   }
 
   launch run(const stream& on, const kernel& code = checked_kernel, unsigned blocks = 1,
              thread_id thread = main_thread) {
-    launch made = begin_run(on, code, blocks, thread);
+    launch& made = begin_run(on, code, blocks, thread);
     history.end_launch(made, true);
     return made;
   }
@@ -131,6 +132,7 @@ private:
   const void* new_handle() { return &handles_.emplace_back(); }
 
   std::deque<char> handles_;
+  std::deque<launch> launches_;
   u32 records_ = 0;
 };
 

@@ -53,6 +53,9 @@ struct culprit_engine {
   // For the shims.
   void (*attach)(const culprit_binary* binary);
   int (*intercept)(culprit_call* call);
+  /// While this count is 0, a shim need not tell the engine of a question about the device, or of a read of the last error that
+  /// finds none. Programs make those calls very often.
+  const unsigned* threads_owed_an_error;
   /// The back end of the first binary that brought one, or null.
   const culprit_backend* (*first_backend)();
 
