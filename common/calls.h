@@ -15,14 +15,13 @@ enum class call_effect : std::uint8_t {
 /// Whether a kernel's failure can be delivered at a call, and how. See effects.def.
 enum class call_role : std::uint8_t { other, launch, wait, last_error };
 
-constexpr call_role role_of(call_effect effect) {
-  constexpr call_role roles[] = {
+inline constexpr call_role role_by_effect[] = {
 #define CULPRIT_EFFECT(name, role, covers) call_role::role,
 #include "common/effects.def"
 #undef CULPRIT_EFFECT
-  };
-  return roles[static_cast<int>(effect)];
-}
+};
+
+constexpr call_role role_of(call_effect effect) { return role_by_effect[static_cast<int>(effect)]; }
 
 /// `name` has no suffix such as `_ptsz`. A call that is not in the table is `other`.
 constexpr call_role role_of_call(std::string_view name) {

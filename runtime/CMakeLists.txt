@@ -49,6 +49,10 @@ add_custom_command(OUTPUT exceptions.o
 
 add_runtime_part(culprit_shims OBJECT shims/shims.cpp)
 target_compile_options(culprit_shims PRIVATE -O2 -fno-exceptions)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  # Otherwise each shim clears its description of the call with `rep stos`, which is slow to start.
+  target_compile_options(culprit_shims PRIVATE -mmemset-strategy=vector_loop:-1:noalign)
+endif()
 
 add_runtime_part(culprit_runtime STATIC
   $<TARGET_OBJECTS:culprit_shims> exceptions.o engine.o shims/an_older_culprit_compiled_this_object_rebuild_it.S)

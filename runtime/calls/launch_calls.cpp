@@ -135,7 +135,7 @@ cudaError_t submit(thread_state& thread, culprit_call& call, context_state& cont
 
 /// `is_own` says that the launch is from code that links the runtime, or is of its kernels. A prebuilt library's other launches
 /// are only followed, for the order that they create and for the report of a fault.
-cudaError_t note_and_launch(thread_state& thread, culprit_call& call, bool is_own) {
+[[gnu::hot]] cudaError_t note_and_launch(thread_state& thread, culprit_call& call, bool is_own) {
   launch_note& note = thread.last_launch;
   context_state* const context =
       is_own || state().has_launched.load(std::memory_order_relaxed) ? current_context(thread, *call.cudart) : nullptr;
@@ -182,7 +182,7 @@ cudaError_t launch_prebuilt(thread_state& thread, culprit_call& call, const kern
 
 namespace handle {
 
-cudaError_t launches_kernel(thread_state& thread, culprit_call& call) {
+[[gnu::hot]] cudaError_t launches_kernel(thread_state& thread, culprit_call& call) {
   const kernel& code = thread.kernels.find(call.function);
   if (call.cudart->is_redirected && !code.host_function) return launch_prebuilt(thread, call, code);
   launch& made = start_note(thread, call).made;

@@ -16,7 +16,12 @@ public:
   const launch& front() const { return *begin(); }
   const launch& back() const { return launches_.back(); }
 
-  void push_back(const launch& made) { launches_.push_back(made); }
+  void push_back(const launch& made) {
+    launches_.push_back(made);
+    // The next launch's place is fetched while cudart works, and not while the next lock waits for it.
+    const auto* const next = reinterpret_cast<const char*>(std::to_address(launches_.end()));
+    for (const size_t offset : {sizeof(launch) / 2, sizeof(launch) - 1}) __builtin_prefetch(next + offset, 1);
+  }
 
   /// Takes out the launches before `kept`.
   void pop_until(std::vector<launch>::iterator kept) {

@@ -39,6 +39,8 @@ namespace {
 
 culprit_cudart linked_cudart, shared_cudarts[culprit_shared_cudart_count];
 constinit std::atomic<const culprit_engine*> joined_engine = nullptr;
+/// That engine's `threads_owed_an_error`.
+constinit std::atomic<const unsigned*> threads_owed = nullptr;
 
 /// The first binary that was loaded has the process's engine. Binaries with the runtime are never unloaded.
 void join_engine() {
@@ -55,17 +57,29 @@ void join_engine() {
       },
       &first);
   first->attach(&culprit_this_binary);
+  threads_owed = first->threads_owed_an_error;
   joined_engine.store(first, std::memory_order_release);
 }
 
 /// `describe` fills in a culprit_call, and `invoke` makes the call of cudart that one describes.
 template <class Describe, class Invoke>
-[[gnu::always_inline]] inline cudaError_t tell_engine(const Describe& describe, Invoke& invoke) {
+[[gnu::always_inline]] inline cudaError_t tell_engine(const Describe& describe, Invoke invoke) {
+  const culprit_engine* const engine = culprit_process_engine();
   culprit_call call{};
   describe(call);
   call.invoke = [](culprit_call* made) { return (*static_cast<Invoke*>(made->invoke_state))(*made); };
   call.invoke_state = &invoke;
-  return static_cast<cudaError_t>(joined_engine.load(std::memory_order_relaxed)->intercept(&call));
+  return static_cast<cudaError_t>(engine->intercept(&call));
+}
+
+template <class Describe, class Invoke>
+[[gnu::cold, gnu::noinline]] cudaError_t tell_engine_rarely(Describe describe, Invoke invoke) {
+  return tell_engine(describe, invoke);
+}
+
+bool is_nobody_owed() {
+  const unsigned* const count = threads_owed.load(std::memory_order_relaxed);
+  return count && __atomic_load_n(count, __ATOMIC_RELAXED) == 0;
 }
 
 /// Stands for a call that has been made already.
@@ -75,16 +89,20 @@ struct known_result {
 };
 
 template <call_effect Effect, class Describe, class Invoke>
-[[gnu::always_inline]] inline cudaError_t intercept(const Describe& describe, Invoke invoke) {
-  const culprit_engine* const joined = joined_engine.load(std::memory_order_acquire);
-  [[maybe_unused]] const culprit_engine* const engine = joined ? joined : culprit_process_engine();
-  if constexpr (Effect == call_effect::asks_about_device || role_of(Effect) == culprit::call_role::last_error) {
-    if (__atomic_load_n(engine->threads_owed_an_error, __ATOMIC_RELAXED) == 0) [[likely]] {
-      known_result made{invoke(culprit_call{})};
-      return made.status == cudaSuccess ? cudaSuccess : tell_engine(describe, made);
-    }
+[[gnu::always_inline]] inline cudaError_t intercept(Describe describe, Invoke invoke) {
+  // PyTorch makes about ten of these two kinds of call for each launch. They matter only while some thread is owed an error.
+  if constexpr (Effect == call_effect::asks_about_device) {
+    if (is_nobody_owed()) [[likely]]
+      return invoke(culprit_call{});
+    return tell_engine_rarely(describe, invoke);
+  } else if constexpr (role_of(Effect) == culprit::call_role::last_error) {
+    if (!is_nobody_owed()) [[unlikely]]
+      return tell_engine_rarely(describe, invoke);
+    const cudaError_t status = invoke(culprit_call{});
+    return status == cudaSuccess ? status : tell_engine_rarely(describe, known_result{status});
+  } else {
+    return tell_engine(describe, invoke);
   }
-  return tell_engine(describe, invoke);
 }
 
 } // namespace
@@ -93,7 +111,7 @@ template <call_effect Effect, class Describe, class Invoke>
 #define CULPRIT_SHIM_BODY(which_cudart, real, call_name, per_thread, call_effect_name, passed, facts)                  \
   {                                                                                                                    \
     const void* const return_address = __builtin_return_address(0);                                                    \
-    const auto describe = [&](culprit_call& c) {                                                                       \
+    const auto describe = [=](culprit_call& c) {                                                                       \
       c.cudart = &(which_cudart);                                                                                      \
       c.name = #call_name;                                                                                             \
       c.effect = call_effect::call_effect_name;                                                                        \
@@ -102,7 +120,7 @@ template <call_effect Effect, class Describe, class Invoke>
       CULPRIT_UNPACK facts;                                                                                            \
     };                                                                                                                 \
     return intercept<call_effect::call_effect_name>(                                                                   \
-        describe, [&]([[maybe_unused]] const culprit_call& c) { return (real)passed; });                               \
+        describe, [=]([[maybe_unused]] const culprit_call& c) { return (real)passed; });                               \
   }
 #define CULPRIT_UNPACK(...) __VA_ARGS__
 
