@@ -136,6 +136,10 @@ delivery check_last_error(thread_state& thread, const check_point& at, const sit
   if (waited && thread.has_unfinished_wait) {
     result = deliver(thread, at, thread.latest_wait, status);
     finish_wait(thread, result.status);
+    if (!result.raised && result.status != status && !owed_error) {
+      owe_error(result.status);
+      thread.does_last_error_lapse = true;
+    }
   } else if (is_sticky(status)) {
     result = deliver_lost_context(thread, at, status);
   }

@@ -90,7 +90,7 @@ cudaError_t queues_copy(thread_state& thread, culprit_call& call) {
   const bool may_wait =
       call.kind != cudaMemcpyHostToDevice && call.kind != cudaMemcpyDeviceToDevice && may_have_failure();
   if (may_wait && !named_stream(thread, call).is_in_seen_capture() && waits_though_queued(call))
-    return copy_and_wait(thread, call, {.settles = false, .locks_driver = may_hang()});
+    return copy_and_wait(thread, call, {.settles = false, .locks_driver = may_hang(), .settles_if_idle = true});
   return trace_and_copy(thread, call, [&] { return queue_work(thread, call); });
 }
 

@@ -55,7 +55,7 @@ bool never_blocks(call_effect effect) {
          effect == call_effect::registers_kernel;
 }
 
-int intercept(culprit_call* call) {
+[[gnu::hot]] int intercept(culprit_call* call) {
   constexpr static cudaError_t (*handlers[])(thread_state&, culprit_call&) = {
 #define CULPRIT_EFFECT(name, ...) handle::name,
 #include "common/effects.def"
@@ -68,6 +68,8 @@ int intercept(culprit_call* call) {
   thread.has_just_asked = false;
   if (thread.undelivered && thread.undelivered->lapses) [[unlikely]]
     thread.undelivered->gives = undelivered_note::for_other_code::nothing;
+  if (std::exchange(thread.does_last_error_lapse, false)) [[unlikely]]
+    owed_error = cudaSuccess;
   const seen_call seen(thread);
   return handler(thread, *call);
 }

@@ -64,6 +64,7 @@ cudaError_t queue_function(thread_state& thread, culprit_call& call) {
   if (!on) return lock.unlock(), call.invoke(&call);
 
   wait at{.thread = driver_thread, .begun = all.history.tick(), .context = on->context};
+  if (call.callback) at.on_behalf_of = thread.id;
   all.history.add_work(*on, at.begun);
   at.covered = on->after;
   at.covered.extend(on->id, at.begun);

@@ -63,7 +63,9 @@ cudaError_t wait_and_free(thread_state& thread, culprit_call& call, const std::f
     return with_ledger([] { return state().has_open_failure || !state().hangs.is_empty(); });
   };
   const bool locks_driver = may_hang() && (!may_be_pooled || has_failed());
-  return run_wait(thread, *call.cudart, {.covers_context = true, .settles = false, .locks_driver = locks_driver}, free);
+  return run_wait(thread, *call.cudart,
+                  {.covers_context = true, .settles = false, .locks_driver = locks_driver, .is_often_discarded = true},
+                  free);
 }
 
 } // namespace

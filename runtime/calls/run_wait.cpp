@@ -74,7 +74,7 @@ std::pair<cudaError_t, bool> follow_wait(thread_state& thread, const culprit_cud
   if (!state().has_launched.load(std::memory_order_relaxed)) return {call(), false};
   context_state* context = plan.covers_context ? current_context(thread, cudart) : nullptr;
   ledger_lock lock(state().ledger_mutex);
-  const bool settles = cover(thread, plan, context ? context->name.id : 0, lock);
+  bool settles = cover(thread, plan, context ? context->name.id : 0, lock);
   enter_wait(thread, !plan.is_query);
   lock.unlock();
 
@@ -82,6 +82,8 @@ std::pair<cudaError_t, bool> follow_wait(thread_state& thread, const culprit_cud
   cudaError_t status = call();
   if (status == cudaErrorNotReady && state().has_undelivered_failure) [[unlikely]]
     status = ask_again(thread, call);
+  if (plan.settles_if_idle && status == cudaSuccess)
+    settles = (quiet_calls(cudart), cudart.cudaStreamQuery(plan.stream->handle()) == cudaSuccess);
   if (is_sticky(status)) [[unlikely]] {
     lock.lock();
     if (const auto own = state().find_context(thread.latest_wait.context)) thread.context = own;
@@ -92,14 +94,17 @@ std::pair<cudaError_t, bool> follow_wait(thread_state& thread, const culprit_cud
   return {status, leave_wait(thread, context, status, settles)};
 }
 
-cudaError_t deliver_in_shim(thread_state& thread, const culprit_cudart& cudart, cudaError_t status) {
+cudaError_t deliver_in_shim(thread_state& thread, const culprit_cudart& cudart, cudaError_t status,
+                            bool is_often_discarded) {
   // The check that follows a rewritten call delivers, since it can throw. But this may be a call among that one's arguments.
   if (thread.open_calls) {
     thread.start(status == cudaErrorNotReady ? activity::polling : activity::in_call);
     thread.open_wait = {status, peek_at_due_code(thread.latest_wait, status)};
     return thread.open_wait->provisional;
   }
-  const cudaError_t given = deliver(thread, {}, thread.latest_wait, status).status;
+  wait at = thread.latest_wait;
+  if (is_often_discarded) at.on_behalf_of = std::exchange(at.thread, driver_thread);
+  const cudaError_t given = deliver(thread, {}, at, status).status;
   finish_wait(thread, given);
   return given == status ? status : set_last_error(cudart, given);
 }
@@ -107,7 +112,7 @@ cudaError_t deliver_in_shim(thread_state& thread, const culprit_cudart& cudart, 
 cudaError_t run_wait(thread_state& thread, const culprit_cudart& cudart, const wait_plan& plan,
                      const std::function<cudaError_t()>& call) {
   const auto [status, may_be_due] = follow_wait(thread, cudart, plan, call);
-  return may_be_due ? deliver_in_shim(thread, cudart, status) : status;
+  return may_be_due ? deliver_in_shim(thread, cudart, status, plan.is_often_discarded) : status;
 }
 
 } // namespace culprit::runtime

@@ -20,6 +20,10 @@ struct wait_plan {
   bool is_query = false;
   /// It is sure to wait, and keeps other threads out of the driver while it does.
   bool locks_driver = false;
+  /// It is likely to have waited for `stream`, so a query afterwards may show what its success does not.
+  bool settles_if_idle = false;
+  /// Programs seldom look at its result: it is made by destructors, and by the deleters of smart pointers.
+  bool is_often_discarded = false;
 };
 
 /// Whether a failure, now or soon, could leave a kernel that is in flight waiting for ever.
@@ -30,7 +34,8 @@ std::pair<cudaError_t, bool> follow_wait(thread_state& thread, const culprit_cud
                                          const std::function<cudaError_t()>& call);
 
 /// For a shim whose wait may have a failure due. Returns the status that the program is to see.
-cudaError_t deliver_in_shim(thread_state& thread, const culprit_cudart& cudart, cudaError_t status);
+cudaError_t deliver_in_shim(thread_state& thread, const culprit_cudart& cudart, cudaError_t status,
+                            bool is_often_discarded = false);
 
 /// Both of those.
 cudaError_t run_wait(thread_state& thread, const culprit_cudart& cudart, const wait_plan& plan,

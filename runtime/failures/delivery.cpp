@@ -24,7 +24,7 @@ bool covers_whole(const wait& at, const failure& failed) {
 bool covers_claim(const wait& at, const failure& failed, const claim& owed) {
   if (owed.stream)
     return covers_whole(at, failed) ? owed.first <= at.begun : owed.first <= at.covered.until(owed.stream);
-  if (!owed.launchers.empty()) return contains(owed.launchers, at.thread);
+  if (!owed.launchers.empty()) return contains(owed.launchers, at.on_behalf_of ? at.on_behalf_of : at.thread);
   // A wait that returns while the kernel is held did not cover it. After that nothing can be ruled out.
   return covers_whole(at, failed) || (failed.kernel != kernel_state::held && at.kind != wait_kind::launch);
 }
@@ -66,9 +66,11 @@ bool is_due(const failure& failed, const wait& at) {
   if (failed.is_handled()) return failed.has_ended() && !failed.is_delivered();
   if (failed.kernel == kernel_state::lost && at.context == failed.context) return !failed.is_delivered();
   const bool was_thread_told = at.thread != driver_thread && contains(failed.told_threads, at.thread);
+  const bool stands_for_untold_thread = at.on_behalf_of && !contains(failed.told_threads, at.on_behalf_of) &&
+                                        !contains(failed.told_on_behalf_of, at.on_behalf_of);
   return std::ranges::any_of(failed.claims, [&](const claim& owed) {
     if (!covers_claim(at, failed, owed)) return false;
-    if (!owed.told_at) return true;
+    if (!owed.told_at || (stands_for_untold_thread && contains(owed.launchers, at.on_behalf_of))) return true;
     // A launch is no such wait: a thread that only ever launches, and leaves the waiting to others, must not be told twice.
     const bool is_launchers_wait = at.kind == wait_kind::wait && contains(owed.launchers, at.thread);
     return !was_thread_told && (at.begun < owed.told_at || is_launchers_wait);
@@ -81,6 +83,9 @@ void mark_told(failure& failed, const wait& at, moment now) {
     if (is_met && !owed.told_at) owed.told_at = now;
   }
   if (!contains(failed.told_threads, at.thread)) failed.told_threads.push_back(at.thread);
+  if (!at.on_behalf_of || contains(failed.told_on_behalf_of, at.on_behalf_of)) return;
+  failed.told_on_behalf_of.push_back(at.on_behalf_of);
+  add_launcher(failed, at, at.on_behalf_of);
 }
 
 bool is_launcher(const failure& failed, thread_id thread) {

@@ -6,7 +6,7 @@
 
 namespace culprit::runtime {
 
-/// Stands for the thread of a stream's callback or host function.
+/// Stands for the thread of a stream's callback or host function, and of any other wait that tells no thread of the program's.
 inline constexpr thread_id driver_thread = ~thread_id{0};
 
 enum class wait_kind : std::uint8_t {
@@ -27,6 +27,9 @@ struct wait {
   /// A bit for each further device that it covers whole.
   u64 covered_devices = 0;
   frontier covered = {};
+  /// For a wait whose answer may never reach the thread behind it, that thread; `thread` is then driver_thread. Such are a
+  /// callback, and a free in code that was not rewritten. It is told once in that thread's place, which is still told itself.
+  thread_id on_behalf_of = 0;
 };
 
 /// Whether `at` cannot return before some launch that the failure may be from has ended.
@@ -100,7 +103,7 @@ std::shared_ptr<failure> choose_due(const auto& failures, const wait& at, const 
   std::shared_ptr<failure> oldest;
   for (const std::shared_ptr<failure>& failed : failures) {
     if (!is_due(*failed, at) || !takes(*failed)) continue;
-    if (is_launcher(*failed, at.thread)) return failed;
+    if (is_launcher(*failed, at.on_behalf_of ? at.on_behalf_of : at.thread)) return failed;
     if (!oldest) oldest = failed;
   }
   return oldest;

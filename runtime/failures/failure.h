@@ -104,11 +104,15 @@ struct failure {
   count_quality counts = count_quality::lower_bound;
 
   report_state report = report_state::unreported;
+  /// The last that the user has heard is that the GPU is still usable.
+  bool was_called_usable = false;
   /// The report as it was last built.
   std::shared_ptr<const outcome> result;
 
   std::vector<claim> claims;
   std::vector<thread_id> told_threads;
+  /// The threads on whose behalf a wait has been told. See wait::on_behalf_of.
+  std::vector<thread_id> told_on_behalf_of;
 
   /// The program dealt with it on the device, so it is only reported.
   bool is_handled() const { return record && record->flags & detail::goes_on; }

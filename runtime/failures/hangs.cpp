@@ -54,6 +54,17 @@ void hang_watch::watch(const std::shared_ptr<failure>& cause, const launch_histo
   }
 }
 
+void hang_watch::watch_later_work(const std::shared_ptr<failure>& cause, const launch_history& history,
+                                  running_time now) {
+  for (const auto& [id, one] : history.streams()) {
+    if (one.context != cause->context || one.last_that_may_wait <= one.settled) continue;
+    const auto watched = watched_.find(id);
+    const moment until = watched == watched_.end() ? 0 : watched->second.back().until;
+    if (one.last_that_may_wait > until && !one.unsettled.empty() && one.unsettled.back().number > until)
+      add({reason::may_wait, cause, id, one.last_that_may_wait, now});
+  }
+}
+
 void hang_watch::drop_ended(const launch_history& history) {
   for (auto& [id, on_stream] : watched_)
     std::erase_if(on_stream, [&](const watched_work& work) { return has_ended(work, history); });

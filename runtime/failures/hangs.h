@@ -26,6 +26,8 @@ class hang_watch {
 public:
   /// Starts to watch the work that is in flight now. What the program submits after it has been told is its own business.
   void watch(const std::shared_ptr<failure>& cause, const launch_history& history, const hold_rules& rules);
+  /// Also watches the kernels that have been submitted since, by a program that has not been told yet.
+  void watch_later_work(const std::shared_ptr<failure>& cause, const launch_history& history, running_time now);
   void drop_ended(const launch_history& history);
 
   bool is_empty() const { return watched_.empty(); }

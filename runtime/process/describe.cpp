@@ -101,6 +101,8 @@ void describe_launches(const failure& failed, failure_report& report, wording& w
   report.context = common_labels(origin.candidates);
 }
 
+} // namespace
+
 const char* explain(forced_end why) {
   switch (why) {
   case forced_end::no_check_came:
@@ -113,8 +115,6 @@ const char* explain(forced_end why) {
   }
   return "";
 }
-
-} // namespace
 
 launch_info describe_launch(const launch& made) {
   const std::optional<site> where = find_site(made.site);

@@ -31,4 +31,7 @@ std::shared_ptr<const outcome> outcome_of(failure_report report);
 
 launch_info describe_launch(const launch& made);
 
+/// The line of a report that says why culprit ended the context.
+const char* explain(forced_end why);
+
 } // namespace culprit::runtime

@@ -1,6 +1,7 @@
 #include "runtime/process/holds.h"
 
 #include "runtime/process/libraries.h"
+#include "runtime/process/publish.h"
 #include "runtime/support/options.h"
 
 #include <utility>
@@ -85,6 +86,8 @@ std::vector<std::shared_ptr<failure>> review_holds() {
     if (decision.stalled_thread) failed->claims.push_back({{0, 0, 0, {decision.stalled_thread}}});
     if (decision.next == hold_decision::action::release) release(failed, *context, rules);
     if (decision.next == hold_decision::action::end_context) to_end.push_back(failed);
+    if (!failed->is_blocking() && !failed->is_delivered() && !failed->is_handled() && failed->is_context_alive())
+      all.hangs.watch_later_work(failed, all.history, rules.now);
     if (failed->kernel == kernel_state::held && !failed->origin.is_certain() && !failed->was_narrowed) {
       all.wants_probe = true;
       all.wake_prober.notify_one();
@@ -119,10 +122,7 @@ void note_context_lost(context_state& context, cudaError_t status) {
   if (context.first_cause) return;
   engine_state& all = state();
   collect_records();
-  // Its report has already said that the GPU is usable.
-  if (context.ending_for && context.ending_for->is_delivered() && context.ending_for->forced != forced_end::none)
-    log(log_level::errors,
-        "work that was in flight when a kernel failed still ran after hang_timeout, so the context was ended");
+  if (context.ending_for) correct_printed_report(*context.ending_for);
   context.first_cause =
       all.failures.lose_context(context.name.id, context.name.device, status, context.ending_for, all.now());
   all.history.settle_context(context.name.id, all.history.tick());

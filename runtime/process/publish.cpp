@@ -3,6 +3,8 @@
 #include "runtime/process/state.h"
 #include "runtime/support/options.h"
 
+#include <utility>
+
 namespace culprit::runtime {
 
 void print_report(const failure_report& report, printing style) {
@@ -25,12 +27,21 @@ std::shared_ptr<const outcome> publish(failure& failed, printing style, bool is_
     if (failed.context_code == copy.context_code) failed.result = result;
   }
   if (before != report_state::written) failed.report = is_final ? report_state::written : report_state::printed;
+  const bool was_silenced = style == printing::whole_always && !logs(log_level::errors);
+  const bool prints = before == report_state::unreported || was_silenced;
+  if (prints) failed.was_called_usable = result->report.context_alive;
   lock.unlock();
 
-  const bool was_silenced = style == printing::whole_always && !logs(log_level::errors);
-  if (before == report_state::unreported || was_silenced) print_report(result->report, style);
+  if (prints) print_report(result->report, style);
   if (is_final && before != report_state::written) write_report(result->report);
   return result;
+}
+
+void correct_printed_report(failure& failed) {
+  if (failed.forced == forced_end::none || !std::exchange(failed.was_called_usable, false)) return;
+  const std::optional<site> where = failed.record ? find_site(failed.record->site) : std::nullopt;
+  const std::string place = where ? " at " + std::string(where->file) + ":" + std::to_string(where->line) : "";
+  log(log_level::errors, "about the failure" + place + ": " + explain(failed.forced));
 }
 
 } // namespace culprit::runtime

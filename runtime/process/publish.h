@@ -21,4 +21,7 @@ void print_report(const failure_report& report, printing style);
 std::shared_ptr<const outcome> publish(failure& failed, printing style, bool is_final,
                                        const std::vector<caller>& host_callers = {});
 
+/// Needs the ledger's mutex. Says why culprit has ended the context, if the failure was printed while the GPU was still usable.
+void correct_printed_report(failure& failed);
+
 } // namespace culprit::runtime

@@ -111,6 +111,8 @@ struct thread_state {
   /// The last failure raised on it; and the one whose code it was last given, and whether that was by its last call.
   std::shared_ptr<const outcome> last_raised, handed;
   bool was_just_handed = false;
+  /// The last error is the code that a rewritten wait has just returned. That lasts until the thread next gives CUDA work or waits.
+  bool does_last_error_lapse = false;
   /// The text that the engine last returned to it.
   std::string returned_text;
   std::vector<std::string> labels;

@@ -53,6 +53,7 @@ void end_context(ledger_lock& lock, const std::shared_ptr<failure>& failed, forc
   lock.unlock();
   publish(*failed, printing::whole_always, true);
   lock.lock();
+  correct_printed_report(*failed);
   if (send_trap(*failed)) context->trap_launched = state().now();
 }
 

@@ -75,6 +75,18 @@ SCENARIO(a_callback_and_a_waiting_thread_are_both_told) {
   EXPECT_EQ(status, cudaErrorAssert);
 }
 
+SCENARIO(the_launchers_first_callback_is_told_though_another_thread_was) {
+  producer work;
+  work.fail();
+  std::thread([&] { EXPECT_TOLD(cudaStreamSynchronize(work.stream)); }).join();
+  for (const cudaError_t wanted : {cudaErrorAssert, cudaSuccess}) {
+    status = not_called;
+    cudaStreamAddCallback(work.stream, note_status, nullptr, 0);
+    while (status == not_called) sleep_for(0.001);
+    EXPECT_EQ(status, wanted);
+  }
+}
+
 SCENARIO(a_callback_on_another_stream_gets_success) {
   producer work;
   const cudaStream_t other = new_stream();

@@ -5,6 +5,8 @@
 #include "delivery.h"
 #include "host_code.h"
 
+#include <memory>
+
 SCENARIO(a_wait_returns_the_code_and_sets_the_last_error) {
   producer work;
   work.fail();
@@ -49,6 +51,41 @@ SCENARIO(the_code_of_a_discarded_wait_stays_the_last_error) {
   host_code::ask_and_discard();
   host_code::wait_and_discard(work.stream);
   EXPECT_EQ(host_code::take_last_error(), cudaErrorAssert);
+}
+
+SCENARIO(the_wait_after_a_free_is_told_too) {
+  producer work;
+  int *const first = on_device<int>(), *const second = on_device<int>();
+  work.fail();
+  host_code::free_and_discard(first);
+  host_code::free_and_discard(second);
+  EXPECT_TOLD(cudaStreamSynchronize(work.stream));
+  work.expect_usable();
+}
+
+SCENARIO(a_smart_pointers_free_does_not_use_the_failure_up) {
+  producer work;
+  std::shared_ptr<int> owner(on_device<int>(), cudaFree);
+  work.fail();
+  owner.reset();
+  EXPECT_TOLD(cudaStreamSynchronize(work.stream));
+  work.expect_usable();
+}
+
+cudaError_t wait_without_throwing(cudaStream_t stream) noexcept { return cudaStreamSynchronize(stream); }
+
+SCENARIO(the_code_of_a_rewritten_wait_is_the_last_error_until_the_next_call) {
+  producer work;
+  work.fail();
+  EXPECT_EQ(wait_without_throwing(work.stream), cudaErrorAssert);
+  EXPECT_EQ(host_code::peek_at_last_error(), cudaErrorAssert);
+  EXPECT_EQ(cudaGetLastError(), cudaErrorAssert);
+  EXPECT_EQ(cudaGetLastError(), cudaSuccess);
+
+  work.fail();
+  EXPECT_EQ(wait_without_throwing(work.stream), cudaErrorAssert);
+  work.expect_usable();
+  EXPECT_EQ(cudaGetLastError(), cudaSuccess);
 }
 
 SCENARIO(calls_that_do_not_wait_leave_the_failure_pending) {

@@ -6,6 +6,10 @@
 // RUN: %exit_of env CULPRIT_OPTIONS=log=silent:check=deferred %t returns_from_main | %check
 // RUN: %exit_of env CULPRIT_OPTIONS=log=silent:check=deferred %t exits_in_another_thread | %check
 // RUN: %exit_of env CULPRIT_OPTIONS=check=deferred %t exits_with_its_own_status | %expect OWN
+// RUN: %exit_of env CULPRIT_OPTIONS=check=deferred:hang_timeout=2 %t keeps_a_processor_busy | %expect BUSY
+// BUSY:  the GPU is still usable
+// BUSY:  about the failure at {{.*}}delivery.h:{{[0-9]+}}: no check came for it
+// BUSY:  status 0{{$}}
 // CHECK: delivery.h:{{[0-9]+}}: assertion failed
 // CHECK: status 1{{$}}
 // OWN:   delivery.h:{{[0-9]+}}: assertion failed
@@ -99,6 +103,22 @@ void leave_a_failure() {
   producer work;
   work.fail();
   work.let_it_fail();
+}
+
+NAMED_SCENARIO(keeps_a_processor_busy) {
+  const report_file reports;
+  producer work;
+  work.fail();
+  work.let_it_fail();
+  // The report is written once it is known what became of the context. Several threads spin, in case the machine is busy too.
+  std::vector<std::thread> spinners(4);
+  for (std::thread& one : spinners)
+    one = std::thread([&] {
+      while (reports.lines().empty()) {
+      }
+    });
+  for (std::thread& one : spinners) one.join();
+  EXPECT(!RAISED(assertion_error, cudaStreamSynchronize(work.stream)).context_alive);
 }
 
 NAMED_SCENARIO(returns_from_main) { leave_a_failure(); }

@@ -1,6 +1,11 @@
 // Work on another stream waits for a write that the failed thread never makes. hang_timeout ends it, wherever the host is.
 // RUN: %scenarios %s -o %t
 // RUN: %in_each_mode %t
+//
+// A report that has called the GPU usable is corrected.
+// RUN: %exit_of env CULPRIT_OPTIONS=check=deferred %t the_host_has_already_caught_the_failure | %check
+// CHECK: about the failure at {{.*}}delivery.h:{{[0-9]+}}: work that may have been waiting for it was still running after hang_timeout
+// CHECK: status 0
 #include "delivery.h"
 
 /// It reads the clock so that the simulator does not end it as a deadlock.
@@ -9,8 +14,12 @@ __global__ void consume(const volatile int* input) {
   }
 }
 
+void discard_a_wait(cudaStream_t stream) noexcept { cudaStreamSynchronize(stream); }
+
+enum class launched_first { consumer, producer };
+
 /// `wait` is given the stream of a consumer that never ends. It must come back with an error.
-template <class Wait> void expect_ended(Wait wait) {
+template <class Wait> void expect_ended(Wait wait, launched_first first = launched_first::consumer) {
   const report_file reports;
   producer work;
   const cudaStream_t consumer = new_stream(cudaStreamDefault);
@@ -23,9 +32,13 @@ template <class Wait> void expect_ended(Wait wait) {
   cudaDeviceSynchronize();
 
   culprit::configure("hang_timeout=0.3:wait=0.01");
+  if (first == launched_first::producer) {
+    work.fail();
+    discard_a_wait(work.stream);
+  }
   consume<<<1, 1, 0, consumer>>>(work.out);
   EXPECT_EQ(OUTCOME(cudaStreamQuery(consumer)), "cudaErrorNotReady");
-  work.fail();
+  if (first == launched_first::consumer) work.fail();
   EXPECT(OUTCOME(wait(work, consumer)) != "cudaSuccess");
   reports.expect_first_is_the_assert();
   EXPECT_HAS(culprit::last_report().message, "value > 0");
@@ -53,6 +66,11 @@ SCENARIO(the_host_copies) {
 SCENARIO(the_host_frees) {
   int* const spare = on_device<int>();
   expect_ended([&](producer&, cudaStream_t) { return cudaFree(spare); });
+}
+
+SCENARIO(the_consumer_is_launched_after_a_failure_that_nobody_was_told_of) {
+  expect_ended([](producer&, cudaStream_t consumer) { return cudaStreamSynchronize(consumer); },
+               launched_first::producer);
 }
 
 SCENARIO(the_host_has_already_caught_the_failure) {

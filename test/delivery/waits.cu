@@ -192,3 +192,14 @@ SCENARIO(two_streams_each_get_their_own_failure) {
   EXPECT_EQ(RAISED(assertion_error, cudaStreamSynchronize(first.stream)).context, "first");
   first.expect_usable();
 }
+
+SCENARIO(a_copy_to_pageable_memory_tells_equal_launches_apart) {
+  producer work;
+  int result = 0;
+  const auto serve = [&](const char* label, int value) {
+    culprit::with_context(label, [&] { produce<<<1, 1, 0, work.stream>>>(work.out, value, work.started); });
+    cudaMemcpyAsync(&result, work.out, sizeof result, cudaMemcpyDeviceToHost, work.stream);
+  };
+  serve("good", 1);
+  EXPECT_EQ(RAISED(assertion_error, serve("bad", -1)).context, "bad");
+}

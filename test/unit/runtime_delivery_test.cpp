@@ -47,6 +47,23 @@ TEST_F(telling, only_a_wait_that_covers_the_launch_is_told) {
   EXPECT_EQ(told(wait_for(one)), nullptr);
 }
 
+TEST_F(telling, a_wait_on_a_threads_behalf_is_told_once_and_the_thread_itself_too) {
+  const failure_ptr failed = fail(run(one));
+  const auto on_behalf_of = [&](thread_id thread) {
+    wait at = wait_for(one, driver_thread);
+    at.on_behalf_of = thread;
+    return at;
+  };
+  EXPECT_EQ(told(on_behalf_of(second_thread)), failed);
+  EXPECT_EQ(told(on_behalf_of(second_thread)), nullptr);
+  EXPECT_EQ(told(on_behalf_of(main_thread)), failed);
+  EXPECT_EQ(told(on_behalf_of(main_thread)), nullptr);
+  for (const thread_id thread : {second_thread, main_thread}) {
+    EXPECT_EQ(told(wait_for(one, thread)), failed);
+    EXPECT_EQ(told(wait_for(one, thread)), nullptr);
+  }
+}
+
 TEST_F(telling, a_copy_between_devices_covers_the_devices_that_it_names) {
   const failure_ptr failed = fail(run(one));
   failed->device = 3;

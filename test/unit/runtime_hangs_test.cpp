@@ -91,6 +91,15 @@ TEST_F(hanging, work_that_is_submitted_later_does_not_prolong_the_watch) {
   EXPECT_TRUE(hangs.is_empty());
 }
 
+TEST_F(hanging, work_that_is_submitted_before_anyone_is_told_is_watched_from_then_on) {
+  watch_and_end_failed_kernel();
+  run(other, spinning_kernel);
+  for (const seconds now : {5s, 6s}) hangs.watch_later_work(failed, history, now);
+  const wait at = wait_for(other);
+  EXPECT_EQ(stuck(14s, {other.id}, {stalled_in(at)}), std::nullopt);
+  EXPECT_EQ(stuck(15s, {other.id}, {stalled_in(at)}), reason::may_wait);
+}
+
 TEST_F(hanging, another_kernel_is_stuck_only_when_a_thread_has_long_waited_for_it) {
   run(other, spinning_kernel);
   watch_and_end_failed_kernel();

@@ -10,6 +10,8 @@ cudaError_t read_back(const int* from) {
 
 void wait_and_discard(cudaStream_t stream) { cudaStreamSynchronize(stream); }
 
+void free_and_discard(void* memory) { cudaFree(memory); }
+
 void ask_and_discard() {
   int device = 0;
   cudaEvent_t event = nullptr;

@@ -7,6 +7,7 @@ namespace host_code {
 cudaError_t wait(cudaStream_t stream);
 cudaError_t read_back(const int* from);
 void wait_and_discard(cudaStream_t stream);
+void free_and_discard(void* memory);
 /// Makes calls that do not wait, and discards their results.
 void ask_and_discard();
 cudaError_t take_last_error();
