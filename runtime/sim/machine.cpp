@@ -64,7 +64,7 @@ machine::machine() {
 
 session::session()
     : chosen(options::current()), all(machine::instance()), gpu(all.devices[host_thread::current().device]),
-      held_(all.mutex) {}
+      held_(all.queue.enter()) {}
 
 std::shared_ptr<stream> session::find_stream(cudaStream_t handle) {
   const bool is_legacy = handle == nullptr || handle == cudaStreamLegacy;

@@ -17,8 +17,18 @@ constexpr auto neglect_delay = 250ms;
 
 bool is_blocking(const stream& s) { return (s.flags & cudaStreamNonBlocking) == 0; }
 
+} // namespace
+
+lock work_queue::enter() {
+  ++calls_arrived_;
+  lock held(mutex_);
+  ++calls_entered_;
+  return held;
+}
+
 /// Gives other host threads the lock, and spares the processor if nothing can happen without them.
-void pause(lock& held, progress state) {
+void work_queue::pause(lock& held, progress state) {
+  const u64 arrived = calls_arrived_;
   held.unlock();
   switch (state) {
   case progress::waiting: std::this_thread::yield(); break;
@@ -26,10 +36,10 @@ void pause(lock& held, progress state) {
   case progress::stuck: std::this_thread::sleep_for(200us); break;
   case progress::finished: std::this_thread::sleep_for(50ms); break;
   }
+  // A mutex is not fair: this thread would have it again before one that sleeps on it has woken.
+  while (calls_entered_ < arrived) std::this_thread::sleep_for(20us);
   held.lock();
 }
-
-} // namespace
 
 std::vector<milestone> work_queue::predecessors(const std::shared_ptr<stream>& s) const {
   std::vector<milestone> earlier;
@@ -127,6 +137,7 @@ void work_queue::forget_work() {
     of_parent->emplace_back().swap(s->pending);
   }
   has_background_thread_ = false;
+  calls_entered_ = calls_arrived_.load();
 }
 
 } // namespace culprit::sim

@@ -6,6 +6,7 @@
 
 #include "runtime/sim/device.h"
 
+#include <atomic>
 #include <chrono>
 #include <deque>
 #include <functional>
@@ -49,10 +50,13 @@ struct stream {
 
 inline milestone end_of(const std::shared_ptr<stream>& s) { return {s, s->completed + s->pending.size()}; }
 
-/// Every member is called with `mutex` held.
+/// Every member but enter() is called with `mutex` held.
 class work_queue {
 public:
   explicit work_queue(std::mutex& mutex) : mutex_(mutex) {}
+
+  /// Takes the lock for a call. A thread that runs a spinning kernel lets such a call in before it goes on.
+  lock enter();
 
   milestone submit(const std::shared_ptr<stream>& to, operation work);
   /// All that a new operation on `s` would have to wait for.
@@ -69,8 +73,11 @@ private:
   progress advance(const milestone& goal, bool give_up);
   progress advance_all();
   void run_neglected_work();
+  void pause(lock& held, progress state);
 
   std::mutex& mutex_;
+  /// How many calls have asked for the lock, and how many have got it.
+  std::atomic<u64> calls_arrived_ = 0, calls_entered_ = 0;
   /// The streams with pending work, in the order in which they got it.
   std::vector<std::shared_ptr<stream>> busy_;
   std::optional<steady::time_point> stuck_since_;
