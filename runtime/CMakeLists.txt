@@ -58,12 +58,14 @@ add_runtime_part(culprit_runtime STATIC
   $<TARGET_OBJECTS:culprit_shims> exceptions.o engine.o shims/an_older_culprit_compiled_this_object_rebuild_it.S)
 set_target_properties(culprit_runtime PROPERTIES OUTPUT_NAME culprit LINKER_LANGUAGE CXX)
 
-# For test/sanitizers. These are not sealed.
+# For test/sanitizers. These are not sealed, and their sources are compiled in batches, which takes far less time.
 if(CULPRIT_BUILD_TESTS)
+  set_source_files_properties(shims/shims.cpp shims/exceptions.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   foreach(sanitizer address thread)
     add_runtime_part(culprit_runtime_${sanitizer} STATIC ${engine_sources} shims/shims.cpp shims/exceptions.cpp)
     target_compile_options(culprit_runtime_${sanitizer} PRIVATE -fsanitize=${sanitizer} -O1 -g1)
-    set_target_properties(culprit_runtime_${sanitizer} PROPERTIES OUTPUT_NAME culprit_${sanitizer} EXPORT_COMPILE_COMMANDS OFF)
+    set_target_properties(culprit_runtime_${sanitizer} PROPERTIES OUTPUT_NAME culprit_${sanitizer} EXPORT_COMPILE_COMMANDS OFF
+      UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
   endforeach()
 endif()
 
