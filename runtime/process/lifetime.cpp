@@ -49,8 +49,8 @@ void drain_at_exit() {
   for (const auto& context : contexts) drain(thread, context);
   finish_wait(thread, cudaSuccess);
   thread.start(activity::outside);
-  // The prober may be in the middle of its questions.
-  const std::lock_guard handles(all.handles_mutex);
+  // cudart unloads next, so the prober must have left it.
+  const auto probing = lock_within(all.probe_mutex, 3s);
   lock.lock();
   all.is_exiting = true;
   all.has_drain_handler = false;

@@ -144,6 +144,8 @@ struct engine_state {
   std::mutex instantiation_mutex;
   /// Held while the engine asks the program's streams and events, and by the calls that would make that unsafe.
   std::mutex handles_mutex;
+  /// Held through each round of the watchdog's prober, which calls cudart.
+  std::timed_mutex probe_mutex;
   /// Held while a report is built and published.
   std::mutex report_mutex;
   allocation_table allocations;

@@ -226,6 +226,18 @@ void probe_context(ledger_lock& lock, context_state& context, bool looks_for_fau
   if (ending_for && !awaits_keeper) launch_trap(lock, context);
 }
 
+/// It unlocks the ledger meanwhile.
+void probe_all_contexts(ledger_lock& lock, bool looks_for_faults) {
+  engine_state& all = state();
+  lock.unlock();
+  const std::lock_guard probing(all.probe_mutex);
+  lock.lock();
+  for (const auto& context : std::vector(all.contexts))
+    // The handle of a context that is not the primary one dies with it, and only pinned memory would show that.
+    if (!all.is_exiting && context->is_watched && !context->first_cause && (context->is_primary || context->pinned()))
+      probe_context(lock, *context, looks_for_faults);
+}
+
 void* probe(void*) {
   engine_state& all = state();
   // Its first use takes the ledger's mutex.
@@ -242,10 +254,7 @@ void* probe(void*) {
     const bool looks_for_faults = all.now() - last_look_for_faults >= fault_period;
     if (looks_for_faults) last_look_for_faults = all.now();
     if (!looks_for_faults && !all.has_open_failure && all.hangs.is_empty()) continue;
-    for (const auto& context : std::vector(all.contexts))
-      // The handle of a context that is not the primary one dies with it, and only pinned memory would show that.
-      if (!all.is_exiting && context->is_watched && !context->first_cause && (context->is_primary || context->pinned()))
-        probe_context(lock, *context, looks_for_faults);
+    probe_all_contexts(lock, looks_for_faults);
   }
 }
 
