@@ -1,4 +1,4 @@
-// Which launches a wait settles. runtime_delivery_test.cpp also compares that with a model, on random programs.
+// Which launches a wait settles. runtime_random_programs_test.cpp also compares that with a model, on random programs.
 #include "test/unit/runtime_program.h"
 
 namespace culprit::runtime {

@@ -136,4 +136,22 @@ private:
   u32 records_ = 0;
 };
 
+using failure_ptr = std::shared_ptr<failure>;
+
+/// The failure that `at` is told of, or null.
+inline failure_ptr tell(program& running, const wait& at) {
+  const failure_ptr due = choose_due(running.failures.open(), at, [](const failure&) { return true; });
+  if (due) mark_told(*due, at, running.history.tick());
+  return due;
+}
+
+inline void release(failure& failed) {
+  failed.kernel = kernel_state::released;
+  failed.held_records.clear();
+}
+
+inline observer waiting_in(const wait& at, seconds stalled_for = 0s) {
+  return {at.thread, activity::in_wait, stalled_for, &at};
+}
+
 } // namespace culprit::runtime
