@@ -1,8 +1,8 @@
 # Each folder includes only those that come before it here.
 add_subdirectory(support)
 add_subdirectory(command_line)
-include(compiler.cmake)
 add_subdirectory(ptx)
+include(compiler.cmake)
 add_subdirectory(sim)
 add_subdirectory(explain)
 add_subdirectory(driver)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from html import escape
 
 from builds import DEFERRED, NATIVE
-from kernel_sections import KERNELS, MEAN
+from kernel_sections import KERNELS, MEAN, PLAIN_KERNELS
 from results import Results
 
 PANEL_WIDTH = 460
@@ -40,13 +40,13 @@ def column_of(results: Results, section: str, table: str, column: str) -> dict[s
 
 
 def panels_of(results: Results) -> list[Panel]:
-    mean = f"time over no checks, geometric mean of {len(KERNELS)} kernels"
+    mean = "time over no checks, geometric mean of {} kernels"
     each = rows_of(results, "kernels", "over_native").get(DEFERRED.label, {})
     panels = [
-        Panel("Asserts in kernels", mean, column_of(results, "kernels", "over_none", MEAN), "×"),
+        Panel("Asserts in kernels", mean.format(len(KERNELS)), column_of(results, "kernels", "over_none", MEAN), "×"),
         Panel("Kernel by kernel", f"{DEFERRED.label} over {NATIVE.label}", each, "×", relative=True),
         Panel("Launches", "time per launch in a launch-bound loop", column_of(results, "launch", "us", "µs"), " µs"),
-        Panel("Bounds checks", mean, column_of(results, "bounds", "over_none", MEAN), "×"),
+        Panel("Bounds checks", mean.format(len(PLAIN_KERNELS)), column_of(results, "bounds", "over_none", MEAN), "×"),
     ]
     return [panel for panel in panels if panel.bars]
 

@@ -19,7 +19,9 @@ from builds import (
 from results import Table, Target, complete, geometric_mean, measured, ratio
 from turns import Bench, Crew, Timing, times
 
-KERNELS = ["gather", "stencil", "gemm", "spmv", "reduction", "scan", "histogram", "filter"]
+PLAIN_KERNELS = ["gather", "stencil", "gemm", "spmv", "reduction", "scan", "histogram", "filter"]
+SPAN_KERNELS = ["span_gather", "span_stencil", "span_gemm", "span_spmv"]
+KERNELS = PLAIN_KERNELS + SPAN_KERNELS
 MEAN = "geometric mean"
 ASSERT_VARIANTS = [NONE, NATIVE, TRAP, PYTORCH, STATUS, BLOCKING, DEFERRED, SYNC]
 BOUNDS_VARIANTS = [NONE, BOUNDS, SANITIZER_BUILT_IN, SANITIZER]
@@ -40,11 +42,11 @@ def agrees(bench: Bench, variant: Variant, kernel: str, output_hash: float, hash
     return False
 
 
-def time_kernels(bench: Bench, crew: Crew, hashes: dict[str, float]) -> dict[str, dict[Variant, Timing]]:
+def time_kernels(bench: Bench, crew: Crew, names: list[str], hashes: dict[str, float]) -> dict[str, dict[Variant, Timing]]:
     """A variant is timed on a kernel only if its output was right."""
     bench.ask_all(crew, "scale", scale(bench))
     timings = {}
-    for kernel in KERNELS:
+    for kernel in names:
         answers = bench.ask_all(crew, kernel, 0)
         right = [member for member, reply in answers if agrees(bench, member[0], kernel, reply["hash"], hashes)]
         timings[kernel] = bench.take_turns(right, kernel, bench.size(6, 1), bench.size(15, 1))
@@ -52,26 +54,26 @@ def time_kernels(bench: Bench, crew: Crew, hashes: dict[str, float]) -> dict[str
 
 
 def ratios(us: Times, variant: Variant, base: Variant) -> list[float | None]:
-    return [ratio(us[kernel].get(variant), us[kernel].get(base)) for kernel in KERNELS]
+    return [ratio(row.get(variant), row.get(base)) for row in us.values()]
 
 
 def ratio_table(title: str, us: Times, variants: list[Variant], base: Variant) -> Table:
     rows = {}
     for variant in variants:
         values = ratios(us, variant, base)
-        rows[variant.label] = measured({**dict(zip(KERNELS, values, strict=True)), MEAN: geometric_mean(values)})
+        rows[variant.label] = measured({**dict(zip(us, values, strict=True)), MEAN: geometric_mean(values)})
     return Table(title, rows)
 
 
 def time_table(us: Times, variants: list[Variant]) -> Table:
-    rows = {variant.label: measured({kernel: us[kernel].get(variant) for kernel in KERNELS}) for variant in variants}
+    rows = {variant.label: measured({kernel: us[kernel].get(variant) for kernel in us}) for variant in variants}
     return Table("Microseconds per kernel, by CUDA events", rows)
 
 
 def kernels(bench: Bench) -> None:
     # The two that the target compares run twice each, which shows the noise.
     with bench.crew("kernels", [*ASSERT_VARIANTS, NATIVE, DEFERRED]) as crew:
-        timings = time_kernels(bench, crew, {})
+        timings = time_kernels(bench, crew, KERNELS, {})
     us = {kernel: times(timing) for kernel, timing in timings.items()}
     over_native = ratio_table("Kernel time over native assert", us, [DEFERRED, TRAP], NATIVE)
     for variant in (NATIVE, DEFERRED):
@@ -83,10 +85,13 @@ def kernels(bench: Bench) -> None:
         "over_native": over_native,
     }
     ours = ratios(us, DEFERRED, NATIVE)
+    plain, spans = ours[: len(PLAIN_KERNELS)], ours[len(PLAIN_KERNELS) :]
     lost = sum(DEFERRED not in row for row in us.values()) if all(NATIVE in row for row in us.values()) else None
     bench.section.targets = [
-        Target("kernels, deferred over native assert: geometric mean", geometric_mean(ours), 0.97),
-        Target("kernels, deferred over native assert: worst", max(complete(ours), default=None), 1.08),
+        Target("kernels, deferred over native assert: geometric mean", geometric_mean(ours), 0.90),
+        Target("the same, with asserts in the kernel", geometric_mean(plain), 0.90),
+        Target("the same, with asserts in a span class", geometric_mean(spans), 1.0),
+        Target("kernels, deferred over native assert: worst", max(complete(ours), default=None), 1.15),
         Target("kernels that run with native asserts, but are refused or wrong with culprit's", lost, 0),
     ]
 
@@ -95,11 +100,11 @@ def time_under_sanitizer(bench: Bench, variant: Variant, us: Times, hashes: dict
     """The requests go on the command line, as the program is not the process that we start."""
     rounds = 3
     requests = ["scale", str(scale(bench))]
-    for kernel in KERNELS:
+    for kernel in PLAIN_KERNELS:
         requests += [kernel, "0", *[kernel, "1"] * rounds]
     with bench.tolerating(variant), bench.process("kernels", variant, requests) as worker:
         worker.receive()
-        for kernel in KERNELS:
+        for kernel in PLAIN_KERNELS:
             right = agrees(bench, variant, kernel, worker.receive()["hash"], hashes)
             samples = [worker.receive()["us"] for _ in range(rounds)]
             if right:
@@ -109,7 +114,7 @@ def time_under_sanitizer(bench: Bench, variant: Variant, us: Times, hashes: dict
 def bounds(bench: Bench) -> None:
     hashes: dict[str, float] = {}
     with bench.crew("kernels", [NONE, BOUNDS]) as crew:
-        us = {kernel: times(timing) for kernel, timing in time_kernels(bench, crew, hashes).items()}
+        us = {kernel: times(timing) for kernel, timing in time_kernels(bench, crew, PLAIN_KERNELS, hashes).items()}
     for variant in (SANITIZER_BUILT_IN, SANITIZER):
         time_under_sanitizer(bench, variant, us, hashes)
     bench.section.tables = {

@@ -62,7 +62,7 @@ class SectionTest(unittest.TestCase):
         self.script("kernels", NATIVE, 100)
         self.script("kernels", DEFERRED, 50, "if word == 'scan': print('reply hash=8', flush=True); continue")
         kernel_sections.kernels(self.bench)
-        self.assertEqual(self.verdicts(), ["NOT MEASURED", "NOT MEASURED", "MISSED"])
+        self.assertEqual(self.verdicts(), ["NOT MEASURED", "NOT MEASURED", "met", "NOT MEASURED", "MISSED"])
         ours = self.section.tables["over_native"].rows[DEFERRED.label]
         self.assertEqual(ours, {kernel: 0.5 for kernel in kernel_sections.KERNELS if kernel != "scan"})
 
@@ -93,16 +93,16 @@ class SectionTest(unittest.TestCase):
         self.assertEqual(self.verdicts(), ["MISSED", "met"])
 
     def test_saved_results_can_be_charted(self) -> None:
-        for variant, us in ((NONE, 80), (NATIVE, 100), (DEFERRED, 90)):
+        for variant, us in ((NONE, 80), (NATIVE, 100), (DEFERRED, 88)):
             self.script("kernels", variant, us)
         kernel_sections.kernels(self.bench)
-        self.assertEqual(self.verdicts(), ["met"] * 3)
+        self.assertEqual(self.verdicts(), ["met"] * 5)
         path = self.bench.tools.folder / "results.json"
         results.save({"kernels": self.section}, path)
         self.assertEqual(results.load(path), {"kernels": self.section})
         words = list(ElementTree.fromstring(chart.draw(results.load(path))).itertext())
         self.assertIn("1.25×", words)
-        self.assertIn("0.90×", words)
+        self.assertIn("0.88×", words)
 
 
 class ArithmeticTest(unittest.TestCase):

@@ -4,6 +4,7 @@
 #include "runtime/calls/stamping.h"
 #include "runtime/gpu/pointers.h"
 #include "runtime/process/contexts.h"
+#include "runtime/process/holds.h"
 #include "runtime/process/libraries.h"
 #include "runtime/process/waits.h"
 #include "runtime/report/report.h"
@@ -195,7 +196,10 @@ namespace handle {
 
 cudaError_t launches_graph(thread_state& thread, culprit_call& call) {
   launch& made = start_note(thread, call).made;
-  with_ledger([&] { made.graph = state().graphs.executable(call.executable).contents; });
+  with_ledger([&] {
+    made.graph = state().graphs.executable(call.executable).contents;
+    prepare_replay();
+  });
   return note_and_launch(thread, call, !call.cudart->is_redirected || made.graph->has_checked_kernels);
 }
 

@@ -76,6 +76,8 @@ struct failure {
   /// Absent for a fault.
   std::optional<detail::record> record;
   std::vector<grid_part> parts;
+  /// How many of them the device knows to be over. See mailbox::mark_finished().
+  size_t finished_parts = 0;
   /// No launch that began after this moment can be the one.
   moment found = 0;
   running_time found_at{};

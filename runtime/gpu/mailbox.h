@@ -38,6 +38,13 @@ public:
     });
   }
 
+  /// Tells the roll calls that a record is no longer that of the run of its grid in which they are.
+  static void mark_finished(pinned_memory& pinned, u32 number) {
+    const std::atomic_ref slot(pinned.page.finished[number % detail::verdict_count]);
+    const u32 latest = slot.load();
+    if (!latest || ((number + 1 - latest) & detail::number_mask) <= detail::number_mask / 2) slot.store(number + 1);
+  }
+
   /// Returns the new gate's number, or 0 if its slot is taken.
   u32 close_gate(pinned_memory& pinned) {
     const u32 number = last_gate_ = last_gate_ % detail::number_mask + 1;

@@ -39,6 +39,19 @@ void release(const std::shared_ptr<failure>& found, context_state& context, cons
   }
 }
 
+void mark_finished(failure& failed) {
+  if (failed.finished_parts == failed.parts.size()) return;
+  const std::shared_ptr<context_state> context = state().find_context(failed.context);
+  for (; failed.finished_parts < failed.parts.size(); ++failed.finished_parts)
+    if (context && context->pinned())
+      mailbox::mark_finished(*context->pinned(), failed.parts[failed.finished_parts].record_number);
+}
+
+void mark_ended_as_finished() {
+  for (const auto& failed : state().failures.open())
+    if (failed->has_ended()) mark_finished(*failed);
+}
+
 void note_changes() {
   engine_state& all = state();
   all.has_open_failure = !all.failures.open().empty() ||
@@ -62,7 +75,14 @@ void settle(const wait& succeeded) {
   collect_records();
   if (succeeded.covers_context) all.history.settle_context(succeeded.context, succeeded.begun);
   all.history.settle(succeeded.covered);
-  if (all.has_open_failure.load(std::memory_order_relaxed)) all.failures.take_in_progress();
+  if (!all.has_open_failure.load(std::memory_order_relaxed)) return;
+  all.failures.take_in_progress();
+  mark_ended_as_finished();
+}
+
+void prepare_replay() {
+  for (const auto& failed : state().failures.open())
+    if (failed->is_delivered() && failed->origin.may_be_in_graph) mark_finished(*failed);
 }
 
 hold_rules current_rules(const context_state& context) {
@@ -94,6 +114,7 @@ std::vector<std::shared_ptr<failure>> review_holds() {
     }
   }
   all.hangs.drop_ended(all.history);
+  mark_ended_as_finished();
   all.failures.drop_finished(observers);
   note_changes();
   return to_end;

@@ -12,6 +12,10 @@ void collect_records();
 /// For a wait that has succeeded: all that it covers has ended.
 void settle(const wait& succeeded);
 
+/// Comes before each launch of an executable graph. Once the program has been told of a failed replay, its next one must be
+/// whole, even if replays that were queued earlier are still running.
+void prepare_replay();
+
 hold_rules current_rules(const context_state& context);
 
 /// Releases the kernels that need no longer be held, and drops the failures that are done with. Returns the failures whose

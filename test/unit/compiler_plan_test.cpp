@@ -275,7 +275,7 @@ TEST_F(plan, a_site_pauses_the_warp_unless_it_runs_often_or_cannot) {
 
 TEST_F(plan, nothing_under_a_noexcept_frame_can_throw) {
   const int inner = add_function(), derived = add_function(), quiet = add_function({add_function({inner})});
-  function(quiet).forbids_throw = true;
+  function(quiet).forbids_throw = "a destructor";
   function(quiet).host_callees = {derived};
   add_site(quiet, 1, launch_facts{});
   add_site(inner, 2, launch_facts{});
@@ -291,11 +291,11 @@ TEST_F(plan, an_address_is_called_only_by_a_call_of_its_type_under_the_same_fram
   function(stores).addresses_taken = {{type, target}};
   function(stores).types_called = {other_type};
   function(calls).types_called = {type};
-  function(stores).forbids_throw = function(calls).forbids_throw = true;
+  function(stores).forbids_throw = function(calls).forbids_throw = "a destructor";
   EXPECT_THAT(lines_that_cannot_throw(), IsEmpty());
 
   const int both = add_function({stores, calls});
-  function(both).forbids_throw = true;
+  function(both).forbids_throw = "a destructor";
   EXPECT_THAT(lines_that_cannot_throw(), ElementsAre(1));
   function(both).callees = {calls, stores};
   EXPECT_THAT(lines_that_cannot_throw(), ElementsAre(1));
@@ -303,7 +303,7 @@ TEST_F(plan, an_address_is_called_only_by_a_call_of_its_type_under_the_same_fram
 
 TEST_F(plan, the_host_pass_decides_what_cannot_throw) {
   const int on_device = add_function();
-  function(on_device).forbids_throw = true;
+  function(on_device).forbids_throw = "a destructor";
   add_site(on_device, 1, child_launch_facts{});
   add_pass(0);
   add_site(add_function(), 1, child_launch_facts{});

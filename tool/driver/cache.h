@@ -3,9 +3,10 @@
 //   results/KEY   what instrument() returned for a request, and the digests of the files that it read
 //   units/DIGEST  rewritten files, for the compiler. Named by their contents, so ccache sees the same paths each time
 //   probes/KEY    what a compiler said about itself
-//   pch/          instrument()'s own
+//   pch/          the toolkit's headers, precompiled
 //
-// Every file is written atomically, and two writers of one file write the same bytes, so nothing is locked.
+// Every file is written atomically, and any writer's version of it will do, so nothing is locked. Each is checked against a
+// digest before it is used, so a damaged one is a miss.
 #pragma once
 
 #include "llvm/ADT/Twine.h"

@@ -2,6 +2,8 @@
 
 #include "tool/driver/cache.h"
 #include "tool/driver/installation.h"
+#include "tool/support/files.h"
+#include "tool/support/process.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -85,7 +87,7 @@ llvm::Expected<unit_request> make_request(const invocation& call, const std::str
   request.options = options;
   request.resource_dir = installation::of_this_process().resource_dir;
   request.include_dir = installation::of_this_process().include_dir;
-  if (!cache_folder().empty()) request.cache_dir = cache_folder() + "/pch";
+  request.cache_dir = cache_folder();
   if (is_opencl_source(source)) {
     request.language = dialect::opencl;
     return request;
@@ -96,9 +98,9 @@ llvm::Expected<unit_request> make_request(const invocation& call, const std::str
   request.language = call.family == compiler_family::nvcc ? dialect::nvcc : dialect::clang;
   request.cuda = found->cuda;
   request.architectures = found->architectures;
-  request.feature_macros = found->feature_macros;
-  request.gcc_major = found->gcc_major;
-  request.gcc_minor = found->gcc_minor;
+  request.preprocessors = found->preprocessors;
+  if (request.standard.empty()) request.standard = found->standard;
+  request.host_compiler_stamp = file_stamp(find_program(found->host_compiler).value_or(""));
   request.gcc_install_dir = found->gcc_install_dir;
   return request;
 }

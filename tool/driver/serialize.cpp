@@ -19,13 +19,14 @@ concept maybe_const = std::is_same_v<std::remove_const_t<T>, Plain>;
 CULPRIT_FIELDS(rewrite_options, bounds, keep_asserts, excludes, defaults)
 CULPRIT_FIELDS(toolkit, root, include_dir, major, minor, build)
 CULPRIT_FIELDS(register_limit, kernel, registers)
-CULPRIT_FIELDS(unit_request, source, directory, language, parse_args, standard, architectures, feature_macros,
+CULPRIT_FIELDS(preprocessor_command, architecture, words)
+CULPRIT_FIELDS(unit_request, source, directory, language, parse_args, standard, architectures, preprocessors,
                relocatable, link_time_optimized, extended_lambda, relaxed_constexpr, device_debug, per_thread_stream,
-               cuda, gcc_major, gcc_minor, gcc_install_dir, options, capture_operands, register_limits, resource_dir,
+               cuda, host_compiler_stamp, gcc_install_dir, options, capture_operands, register_limits, resource_dir,
                include_dir, cache_dir)
 CULPRIT_FIELDS(position, file, line, column)
-CULPRIT_FIELDS(listed_site, where, kind, function, text, status, reason, source_line)
-CULPRIT_FIELDS(listed_kernel, where, name, survives, reason)
+CULPRIT_FIELDS(listed_site, where, kind, function, text, status, reason, source_line, no_throw_reason)
+CULPRIT_FIELDS(listed_kernel, where, name, survives, reason, reaches_site, is_instantiated)
 CULPRIT_FIELDS(listed_assembly, where, text)
 CULPRIT_FIELDS(listed_include, where, header)
 CULPRIT_FIELDS(output_file, path, contents, original, spelling)

@@ -28,14 +28,20 @@ void print_text(const unit_result& unit, llvm::raw_ostream& out) {
     if (!site.text.empty()) out << ": " << on_one_line(site.text);
     if (site.status == site_status::compiled_out) out << " (compiled out)";
     if (site.status == site_status::left_alone) out << " (left alone: " << site.reason << ')';
+    if (!site.no_throw_reason.empty()) out << " (cannot throw: " << site.no_throw_reason << ')';
     out << '\n';
   }
   for (const listed_kernel& kernel : unit.kernels) {
     out << to_text(kernel.where) << ": kernel " << kernel.name << ": ";
-    if (kernel.survives)
-      out << "the GPU survives a failure\n";
+    if (!kernel.survives)
+      out << "a failure ends the context: " << kernel.reason;
     else
-      out << "a failure ends the context: " << kernel.reason << '\n';
+      out << (kernel.is_instantiated ? "the GPU survives a failure" : "its text shows no reason to end the context");
+    if (!kernel.is_instantiated)
+      out << " (a template that is never instantiated)";
+    else if (!kernel.reaches_site)
+      out << " (it reaches no site)";
+    out << '\n';
   }
 }
 
@@ -65,6 +71,8 @@ void put_unit(json::OStream& out, const unit_result& unit) {
         put_text(out, "text", site.text);
         put_text(out, "status", status_name(site.status));
         put_text(out, "reason", site.reason);
+        if (site.kind == "launch") out.attribute("can_throw", site.no_throw_reason.empty());
+        put_text(out, "no_throw_reason", site.no_throw_reason);
       });
   });
   out.attributeArray("kernels", [&] {
@@ -74,6 +82,8 @@ void put_unit(json::OStream& out, const unit_result& unit) {
         put_text(out, "name", kernel.name);
         out.attribute("survives", kernel.survives);
         put_text(out, "reason", kernel.reason);
+        out.attribute("reaches_site", kernel.reaches_site);
+        out.attribute("instantiated", kernel.is_instantiated);
       });
   });
 }

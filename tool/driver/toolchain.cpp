@@ -3,8 +3,8 @@
 #include "tool/command_line/host_command.h"
 #include "tool/command_line/nvcc_command.h"
 #include "tool/driver/cache.h"
-#include "tool/support/diagnostics.h"
 #include "tool/support/files.h"
+#include "tool/support/probes.h"
 #include "tool/support/process.h"
 #include "tool/support/shell.h"
 
@@ -14,39 +14,13 @@
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
 
-#include <unistd.h>
-
 namespace culprit::tool {
 namespace {
 
 using llvm::sys::Process;
 namespace path = llvm::sys::path;
 
-/// Everything that the command prints. Kept until the program is replaced or its environment changes.
-llvm::Expected<std::string> ask(word_list words) {
-  const std::optional<std::string> program = find_program(words.front());
-  if (!program) return failure("cannot find the compiler '" + words.front() + "'");
-  words.front() = *program;
-
-  std::string key = file_stamp(*program) + join_shell_words(words);
-  for (const char* variable : {"PATH", "NVCC_CCBIN", "CUDA_HOME", "CUDA_VISIBLE_DEVICES"})
-    key += Process::GetEnv(variable).value_or("") + '\n';
-  // The answer depends on the GPU, and machines that share a home folder, and so the cache, may have different ones.
-  if (char host[256] = {}; key.find("native") != std::string::npos && gethostname(host, sizeof host - 1) == 0)
-    key += host;
-  const std::string entry = cache_folder() + "/probes/" + digest(key);
-  if (!cache_folder().empty())
-    if (std::optional<std::string> known = llvm::expectedToOptional(read_file(entry)); known && !known->empty())
-      return *known;
-
-  llvm::Expected<process_result> done =
-      run_process({.words = words, .unset = {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}, .input = "", .capture = true});
-  if (!done) return done.takeError();
-  const std::string answer = done->out + done->err;
-  if (done->status != 0) return failure("'" + *program + "' failed: " + first_error(answer));
-  if (!cache_folder().empty()) llvm::consumeError(write_file(entry, answer));
-  return answer;
-}
+llvm::Expected<std::string> ask(const word_list& words) { return ask_compiler(words, cache_folder()); }
 
 /// The rest of the line after the first `key`.
 llvm::StringRef after(llvm::StringRef text, llvm::StringRef key) { return text.split(key).second.split('\n').first; }
@@ -54,6 +28,50 @@ llvm::StringRef after(llvm::StringRef text, llvm::StringRef key) { return text.s
 int leading_number(llvm::StringRef text) {
   int number = 0;
   return text.consumeInteger(10, number) ? 0 : number;
+}
+
+/// The steps of nvcc's plan that preprocess the source, which is /dev/null.
+std::vector<preprocessor_command> preprocessors_in(llvm::StringRef plan) {
+  std::vector<preprocessor_command> commands;
+  const auto is_specific = [](const preprocessor_command& command) {
+    return llvm::any_of(command.words, [](llvm::StringRef word) { return word.starts_with("-D__CUDA_ARCH_FEAT"); });
+  };
+  for (const llvm::StringRef line : llvm::split(plan, '\n')) {
+    if (!line.contains("-D__CUDACC_VER_MAJOR__=") || !line.contains(" -E ")) continue;
+    word_list words = split_shell_words(line.split("#$ ").second);
+    words.erase(llvm::find(words, "/dev/null"), words.end());
+    commands.push_back({leading_number(after(line, "-D__CUDA_ARCH__=")), std::move(words)});
+  }
+  std::ranges::stable_partition(commands, is_specific);
+  return commands;
+}
+
+/// Whether a word for the host compiler may change which macros it or the system's headers define. Words that name a file
+/// do not, and would make each source ask anew.
+bool may_define_macros(llvm::StringRef word) {
+  if (word.starts_with("--sysroot=") || word.starts_with("--gcc-")) return true;
+  if (word.contains('/') || word.starts_with("-frandom-seed") || word.starts_with("-fplugin") || word == "-mllvm")
+    return false;
+  return llvm::any_of(
+      std::initializer_list<llvm::StringRef>{"-f", "-m", "-O", "-std", "-pthread", "-ansi", "--target="},
+      [&](llvm::StringRef prefix) { return word.starts_with(prefix); });
+}
+
+/// The options of the command that may change what nvcc defines.
+word_list options_that_define_macros(const compiler_command& command) {
+  word_list options;
+  for (const argument& a : command.arguments)
+    if (a.kind == argument_kind::option &&
+        llvm::is_contained({"gpu-architecture", "generate-code", "gpu-code", "target-directory", "std", "optimize",
+                            "device-debug", "dopt", "default-stream", "extended-lambda", "expt-extended-lambda",
+                            "expt-relaxed-constexpr", "use_fast_math", "no-exceptions", "extensible-whole-program",
+                            "allow-unsupported-compiler"},
+                           a.name))
+      llvm::append_range(options, a.words);
+  if (command.relocatable()) options.push_back("-rdc=true");
+  for (const std::string& word : host_words(command))
+    if (may_define_macros(word) && nvcc_can_quote(word)) options.push_back("-Xcompiler=" + nvcc_shell_item(word));
+  return options;
 }
 
 /// Reads the plan that nvcc prints under --dryrun.
@@ -70,21 +88,15 @@ llvm::Error ask_nvcc(const std::string& nvcc, const word_list& options, toolchai
   if (found.cuda.major < 12) return failure("'" + nvcc + "' is not the nvcc of CUDA 12 or later");
   for (const llvm::StringRef item : llvm::split(after(plan, "-D__CUDA_ARCH_LIST__=").split(' ').first, ','))
     if (const int architecture = leading_number(item) / 10) found.architectures.push_back(architecture);
-  for (const llvm::StringRef line : llvm::split(plan, '\n'))
-    for (const llvm::StringRef word : llvm::split(line, ' '))
-      if (word.starts_with("-D__CUDA_ARCH_FEAT") || word.contains("_SPECIFIC__="))
-        found.feature_macros.push_back(std::to_string(leading_number(after(line, "-D__CUDA_ARCH__="))) + word.str());
+  found.preprocessors = preprocessors_in(plan);
+  if (found.preprocessors.empty()) return failure("cannot tell how '" + nvcc + "' runs its host compiler");
+  found.host_compiler = found.preprocessors.front().words.front();
+  if (const int year = leading_number(after(plan, " --c++"))) found.standard = "c++" + std::to_string(year);
 
   found.cuda.root = path::parent_path(real_path(after(plan, "#$ _HERE_=")));
   word_list candidates;
-  for (const llvm::StringRef line : llvm::split(plan, '\n')) {
-    if (!line.contains("-D__CUDACC_VER_MAJOR__=")) continue;
-    const word_list preprocess = split_shell_words(line.split("#$ ").second);
-    if (!preprocess.empty()) found.host_compiler = preprocess.front();
-    for (llvm::StringRef word : preprocess)
-      if (word.consume_front("-I")) candidates.push_back(word.str());
-    break;
-  }
+  for (llvm::StringRef word : found.preprocessors.front().words)
+    if (word.consume_front("-I")) candidates.push_back(word.str());
   // Distributions that package CUDA put its headers among the system's.
   llvm::append_values(candidates, found.cuda.root + "/include", "/usr/include");
   const auto holder = llvm::find_if(
@@ -94,19 +106,12 @@ llvm::Error ask_nvcc(const std::string& nvcc, const word_list& options, toolchai
   return llvm::Error::success();
 }
 
-llvm::Error ask_host_compiler(const word_list& options, toolchain& found) {
-  llvm::Expected<std::string> macros = ask({found.host_compiler, "-dM", "-E", "-x", "c++", "/dev/null"});
-  if (!macros) return macros.takeError();
-  if (!llvm::StringRef(*macros).contains("#define __clang__ ")) {
-    found.gcc_major = leading_number(after(*macros, "#define __GNUC__ "));
-    found.gcc_minor = leading_number(after(*macros, "#define __GNUC_MINOR__ "));
-  }
+void find_gcc_installation(const word_list& options, toolchain& found) {
   word_list words{found.host_compiler, "-print-libgcc-file-name"};
   llvm::append_range(words, options);
   const std::string answer = llvm::expectedToOptional(ask(words)).value_or("");
   const llvm::StringRef library = llvm::StringRef(answer).split('\n').first;
   if (library.ends_with("/libgcc.a")) found.gcc_install_dir = real_path(path::parent_path(library));
-  return llvm::Error::success();
 }
 
 /// A program or folder on a command line that runs in another directory.
@@ -115,17 +120,12 @@ std::string locate(llvm::StringRef name, const invocation& call) {
 }
 
 llvm::Error discover_for_nvcc(const invocation& call, toolchain& found) {
-  word_list options;
-  for (const argument& a : call.command.arguments) {
-    if (a.kind != argument_kind::option) continue;
-    if (a.name == "compiler-bindir") llvm::append_values(options, "-ccbin", locate(a.values.front(), call));
-    if (llvm::is_contained({"gpu-architecture", "generate-code", "gpu-code", "target-directory"}, a.name))
-      llvm::append_range(options, a.words);
-  }
-  // nvcc takes a target such as lto_90 only with this.
-  if (call.command.relocatable() && call.command.optimizes_at_link()) options.push_back("-rdc=true");
+  word_list options = options_that_define_macros(call.command);
+  if (call.command.has("compiler-bindir"))
+    llvm::append_values(options, "-ccbin", locate(call.command.value("compiler-bindir"), call));
   if (llvm::Error error = ask_nvcc(locate(call.program.back(), call), options, found)) return error;
-  return ask_host_compiler({}, found);
+  find_gcc_installation({}, found);
+  return llvm::Error::success();
 }
 
 llvm::Error discover_for_clang(const invocation& call, toolchain& found) {
@@ -139,13 +139,16 @@ llvm::Error discover_for_clang(const invocation& call, toolchain& found) {
   if (native) options.push_back("-arch=native");
   if (llvm::Error error = ask_nvcc(*nvcc, options, found)) return error;
 
+  found.preprocessors.clear();
+  found.standard.clear();
   if (!native) found.architectures.clear();
   for (llvm::StringRef name : named)
     if (name.consume_front("sm_")) found.architectures.push_back(leading_number(name));
   options = call.command.values("compiler-options");
   llvm::erase_if(options,
                  [](const std::string& word) { return !word.starts_with("--gcc-") || word.find('=') == word.npos; });
-  return ask_host_compiler(options, found);
+  find_gcc_installation(options, found);
+  return llvm::Error::success();
 }
 
 } // namespace

@@ -37,10 +37,11 @@ struct toolchain {
   toolkit cuda;
   std::vector<int> architectures;
   /// As unit_request has them.
-  std::vector<std::string> feature_macros;
+  std::vector<preprocessor_command> preprocessors;
+  /// The dialect that nvcc compiles, such as "c++17". Empty for Clang.
+  std::string standard;
   /// The one that nvcc runs, or Clang itself.
   std::string host_compiler;
-  int gcc_major = 0, gcc_minor = 0;
   std::string gcc_install_dir;
 };
 

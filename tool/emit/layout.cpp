@@ -28,7 +28,7 @@ llvm::Expected<std::vector<std::string>> lay_out_copies(const file_table& table,
                                                         edit_set& edits) {
   const std::vector<bool> copied = files_to_copy(table, editable, edits);
   std::vector<fs::path> originals;
-  for (const source_file& file : table.files) originals.emplace_back(file.real_path);
+  for (const source_file& file : table.files) originals.emplace_back(file.identity());
   // The source may be a link, and the compiler names its outputs after the link.
   originals[0].replace_filename(fs::path(table.files[0].spelling).filename());
 

@@ -1,9 +1,12 @@
 #include "tool/emit/sites.h"
 
+#include "tool/emit/roll_calls.h"
+
 namespace culprit::tool {
 
 edited_sites edit_sites(const unit_plan& plan, const unit_request& request, edit_set& edits) {
   for (const auto& [pass, brace] : plan.marks) edits.wrap(pass, brace, "", " CULPRIT_MARK_UNSAFE");
+  for (const auto& [pass, meeting] : plan.roll_calls) add_roll_call(pass, *meeting, edits);
   for (const planned_limit& limit : plan.limits)
     edits.wrap(limit.pass, limit.return_type, "__maxnreg__(" + std::to_string(limit.registers) + ") ", "");
 

@@ -58,6 +58,7 @@ std::string unit_settings(const unit_plan& plan, llvm::ArrayRef<site_texts> text
   std::string text = "#define CULPRIT_UNIT_NAME " + string_literal(request.source) + "\n";
   if (records(plan)) text += "#define CULPRIT_UNIT_RECORDS\n";
   if (records(plan) && request.options.bounds) text += "#define CULPRIT_UNIT_BOUNDS\n";
+  if (!plan.roll_calls.empty()) text += "#define CULPRIT_UNIT_ROLL_CALLS\n";
   if (records(plan) && request.relocatable && !request.link_time_optimized) text += "#define CULPRIT_UNIT_SEPARATE\n";
   if (records(plan)) text += native_sites(plan, texts);
   return text;

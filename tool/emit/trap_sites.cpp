@@ -8,8 +8,9 @@ site_texts edit_site(site_editor& editor, const planned_site& site, const trap_f
   const auto call = [&](const std::string& function) { return in_detail(function + "(" + id_and_flags(site) + ")"); };
   switch (facts.form) {
   case trap_form::call: {
-    // __builtin_trap is [[noreturn]] and __trap is not. Each gets a function that is the same, so that no new warning appears.
-    const std::string body = facts.name == "__trap" ? call("trap") : pausing_warp(site, call("fail"));
+    // Where nothing relies on `__trap()` not returning, it can pause its warp wherever it stands.
+    const bool may_seem_to_return = facts.name == "__trap" && !facts.must_not_return;
+    const std::string body = may_seem_to_return ? call("trap") : pausing_warp(site, call("fail"));
     editor.replace_name(site, facts.name, {"trap", "() " + body});
     break;
   }

@@ -1,6 +1,6 @@
 #include "tool/plan/plan.h"
 
-#include "tool/plan/reach.h"
+#include "tool/scan/reach.h"
 
 #include "culprit/detail/site.h"
 
@@ -43,6 +43,7 @@ public:
       merge_pass(pass, !has_host_pass || !facts.architecture);
     }
     for (planned_site& site : plan_.sites) choose_status(site);
+    choose_roll_calls();
     choose_stop_modes();
     choose_warp_pauses();
     for_each_kernel(
@@ -59,7 +60,7 @@ private:
   /// `speaks_for_host`: it is the host pass, or there is none and the device passes see the same host code.
   void merge_pass(size_t pass, bool speaks_for_host) {
     const pass_facts& facts = unit_.passes[pass];
-    const std::vector<bool> cannot_throw = functions_that_cannot_throw(facts);
+    const std::vector<std::string> cannot_throw = reasons_not_to_throw(facts);
     const std::vector<bool> in_loop = functions_in_loops(facts);
     std::vector<bool> reached(facts.sites.size());
     for (const kernel_reach& reach : reach_[pass])
@@ -72,8 +73,11 @@ private:
       merged[i] = merge_site(pass, fact);
       if (llvm::any_of(fact.functions, [&](int function) { return in_loop[function]; }))
         plan_.sites[merged[i]].fact.is_frequent = true;
-      if (speaks_for_host && llvm::any_of(fact.functions, [&](int function) { return cannot_throw[function]; }))
+      for (const int function : fact.functions) {
+        if (!speaks_for_host || cannot_throw[function].empty()) continue;
         plan_.sites[merged[i]].fact.flags |= detail::cannot_throw;
+        plan_.sites[merged[i]].fact.no_throw_reason = cannot_throw[function];
+      }
     }
   }
 
@@ -86,7 +90,7 @@ private:
     const auto [entry, is_new] = index_.try_emplace(key, plan_.sites.size());
     if (is_new) {
       // The key starts with the file's number, which differs from unit to unit, so the id has the file's path instead.
-      const std::string path = where.file < 0 ? "" : unit_.table.files[where.file].real_path;
+      const std::string path = where.file < 0 ? "" : unit_.table.files[where.file].identity();
       const std::string identity = path + key.substr(key.find(':')) + std::to_string(fact.where.line) + fact.text;
       planned_site& site = plan_.sites.emplace_back();
       site.fact = fact;
@@ -139,6 +143,42 @@ private:
 
   bool is_editable(const std::optional<anchor>& token) const { return token && plan_.editable[token->where.file]; }
 
+  /// A kernel whose roll call is in a file that cannot be edited becomes unsafe.
+  void choose_roll_calls() {
+    for (size_t pass = 0; pass < reach_.size(); ++pass) {
+      const pass_facts& facts = unit_.passes[pass];
+      const auto can_edit = [&](size_t meeting) {
+        return facts.meetings[meeting].is_editable && is_editable(facts.meetings[meeting].call);
+      };
+      std::set<size_t> chosen;
+      for (const auto& [kernel, reach] : llvm::zip(facts.kernels, reach_[pass])) {
+        if (!reach.hazard.empty() || sites_of(pass, reach).empty()) continue;
+        if (const auto fixed = llvm::find_if_not(kernel.roll_calls, can_edit); fixed != kernel.roll_calls.end())
+          reach.hazard = "its threads rely on each other at " + facts.meetings[*fixed].where.file + ":" +
+                         std::to_string(facts.meetings[*fixed].where.line) + ", in a file that is not rewritten";
+        else
+          chosen.insert(kernel.roll_calls.begin(), kernel.roll_calls.end());
+      }
+      // Warps that come to different barriers still meet, so those of one kernel must all be of one sort.
+      const auto is_barrier = [&](size_t meeting) {
+        return can_edit(meeting) && facts.meetings[meeting].is_for_block();
+      };
+      for (size_t before = 0; std::exchange(before, chosen.size()) != chosen.size();)
+        for (const kernel_reach& reach : reach_[pass]) {
+          const auto barriers = llvm::make_filter_range(reach.meetings, is_barrier);
+          if (llvm::any_of(barriers, [&](size_t meeting) { return chosen.contains(meeting); }))
+            chosen.insert(barriers.begin(), barriers.end());
+        }
+      for (const size_t meeting : chosen) plan_.roll_calls.emplace_back(pass, &facts.meetings[meeting]);
+    }
+  }
+
+  /// Whether nvcc may compile more of the kernel than Clang has shown, so that it may reach any site. A template's
+  /// instantiation is lost along with the code that asks for it.
+  static bool is_partly_lost(const kernel_fact& kernel, const kernel_reach& reach) {
+    return kernel.is_pattern ? kernel.may_have_lost_instantiations : reach.reaches_lost_code;
+  }
+
   /// A mark costs time on entry to a kernel, so marks are used only for a site that both safe and unsafe kernels reach. If an
   /// unsafe kernel cannot be edited to mark itself, its sites always trap.
   void choose_stop_modes() {
@@ -146,7 +186,13 @@ private:
       bool safe = false, unsafe = false, unmarked = false;
     };
     std::vector<reached_by> reached(plan_.sites.size());
+    reached_by every_site;
+    every_site.unsafe = every_site.unmarked = !lost_kernel().empty();
     for_each_kernel([&](size_t pass, const kernel_fact& kernel, const kernel_reach& reach) {
+      if (is_partly_lost(kernel, reach)) {
+        every_site.unsafe = true;
+        every_site.unmarked |= !is_editable(kernel.brace);
+      }
       if (kernel.is_pattern) return;
       for (const size_t site : sites_of(pass, reach)) {
         (reach.hazard.empty() ? reached[site].safe : reached[site].unsafe) = true;
@@ -155,9 +201,16 @@ private:
     });
     for (size_t i = 0; i < reached.size(); ++i) {
       // With relocatable code, any kernel of another unit may reach it too.
-      const bool safe = reached[i].safe || request_.relocatable, unsafe = reached[i].unsafe || request_.relocatable;
-      if (unsafe) plan_.sites[i].stop = safe && !reached[i].unmarked ? stop_mode::trap_if_marked : stop_mode::trap;
+      const bool safe = reached[i].safe || request_.relocatable;
+      const bool unsafe = reached[i].unsafe || every_site.unsafe || request_.relocatable;
+      const bool unmarked = reached[i].unmarked || every_site.unmarked;
+      if (unsafe) plan_.sites[i].stop = safe && !unmarked ? stop_mode::trap_if_marked : stop_mode::trap;
     }
+  }
+
+  std::string lost_kernel() const {
+    const auto found = llvm::find_if(unit_.passes, [](const pass_facts& pass) { return !pass.lost_kernel.empty(); });
+    return found == unit_.passes.end() ? "" : found->lost_kernel;
   }
 
   /// Pausing the warp costs time even when the check passes, so a site that runs often does without it: its failing lanes
@@ -178,9 +231,15 @@ private:
       return llvm::any_of(sites, [&](size_t site) { return plan_.sites[site].stop == mode; });
     };
     std::string reason = reach.hazard;
+    if (kernel.may_have_lost_instantiations) reason = "Clang could not parse the code that instantiates it";
     if (reason.empty() && !kernel.is_pattern && has_site(stop_mode::trap))
-      reason = "it shares a site with a library's kernel that a thread may not leave";
-    if (kernel.is_users || !sites.empty()) list_kernel(kernel, reason);
+      reason = lost_kernel().empty()
+                   ? "it shares a site with a library's kernel, or an exempt one, that a thread may not leave"
+                   : "it may share a site with the kernel at " + lost_kernel() + ", which Clang could not parse";
+    if (kernel.is_users || !sites.empty()) list_kernel(kernel, reason, !sites.empty() || reach.reaches_unknown);
+    const auto looks_for_mark = [](const planned_site& site) { return site.stop == stop_mode::trap_if_marked; };
+    if (is_partly_lost(kernel, reach) && is_editable(kernel.brace) && llvm::any_of(plan_.sites, looks_for_mark))
+      plan_.marks.emplace_back(pass, *kernel.brace);
     if (kernel.is_pattern) return;
 
     // With relocatable code, a site in another unit may look for the mark too.
@@ -212,12 +271,18 @@ private:
     group.reach.insert(sites.begin(), sites.end());
   }
 
-  /// A template is listed once, with the worst of its instantiations.
-  void list_kernel(const kernel_fact& kernel, const std::string& reason) {
+  /// A template is listed once, with the worst of its instantiations. Its text counts only if it has none.
+  void list_kernel(const kernel_fact& kernel, const std::string& reason, bool reaches_site) {
+    const bool is_instantiated = !kernel.is_pattern || kernel.may_have_lost_instantiations;
+    const listed_kernel seen{kernel.where, kernel.name, reason.empty(), reason, reaches_site, is_instantiated};
     const auto [entry, is_new] = listed_.try_emplace(position_key(kernel.where) + kernel.name, plan_.kernels.size());
-    if (is_new) plan_.kernels.push_back({kernel.where, kernel.name, true, ""});
+    if (is_new) plan_.kernels.push_back(seen);
     listed_kernel& listed = plan_.kernels[entry->second];
-    if (listed.survives && !reason.empty()) listed = {kernel.where, kernel.name, false, reason};
+    if (listed.is_instantiated && !is_instantiated) return;
+    if (!listed.is_instantiated && is_instantiated) listed = seen;
+    if (listed.survives) listed.reason = reason;
+    listed.survives &= seen.survives;
+    listed.reaches_site |= reaches_site;
   }
 
   const unit_facts& unit_;
@@ -242,7 +307,8 @@ std::vector<listed_site> list_sites(const unit_plan& plan) {
     if (!site.is_listed) continue;
     const bool left_alone = site.status == site_status::left_alone;
     listed.push_back({fact.where, kind_of(fact.details).word, fact.function, fact.text, site.status,
-                      left_alone ? fact.refusal : "", left_alone ? fact.source_line : ""});
+                      left_alone ? fact.refusal : "", left_alone ? fact.source_line : "",
+                      is_host_site(fact) ? fact.no_throw_reason : ""});
   }
   llvm::stable_sort(listed, [](const listed_site& a, const listed_site& b) {
     return std::tie(a.where.file, a.where.line, a.where.column) < std::tie(b.where.file, b.where.line, b.where.column);

@@ -6,7 +6,7 @@
 namespace culprit::tool {
 
 /// What a failed thread does once it has written its record. A kernel is *safe* if a thread may leave it early, and *unsafe*
-/// if the other threads might then wait for ever.
+/// if the other threads might then wait for ever, or do harm with a value that it never gave them.
 enum class stop_mode : std::uint8_t {
   /// It exits, and the context survives. Only safe kernels reach the site.
   leave,
@@ -54,6 +54,8 @@ struct unit_plan {
   std::map<std::string, kernel_group> kernel_groups;
   /// The opening braces of the kernels that must mark themselves (see stop_mode), each with its pass.
   std::vector<std::pair<size_t, anchor>> marks;
+  /// The meetings that get a roll call, each with its pass.
+  std::vector<std::pair<size_t, const meeting_fact*>> roll_calls;
   std::vector<planned_limit> limits;
   std::vector<listed_assembly> assembly;
   /// By file: whether the compiler would use an edited copy of it.

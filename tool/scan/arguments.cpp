@@ -44,8 +44,11 @@ void add_cuda_arguments(const unit_request& request, int architecture, std::vect
   // The target only decides which of Clang's builtins exist, so it is the same for every architecture.
   add({"--cuda-gpu-arch=sm_90", "--cuda-feature=+ptx87", architecture ? "--cuda-device-only" : "--cuda-host-only"});
   if (architecture) add({"-U__CUDA_ARCH__", "-D__CUDA_ARCH__=" + std::to_string(architecture)});
-  for (StringRef macro : request.feature_macros)
-    if (int target = 0; !macro.consumeInteger(10, target) && target == architecture && target) add({macro.str()});
+  // What a target such as sm_90a defines.
+  for (const std::string& word : host_preprocessor(request, architecture))
+    if (word.starts_with("-D__CUDA_ARCH_") && !word.starts_with("-D__CUDA_ARCH__") &&
+        !word.starts_with("-D__CUDA_ARCH_LIST"))
+      add({word});
   if (!request.gcc_install_dir.empty()) add({"--gcc-install-dir=" + request.gcc_install_dir});
   add({"-isystem", first_include_dir.str(), "-isystem", request.resource_dir + "/include/cuda_wrappers"});
   add({"-isystem", cuda.include_dir, "-isystem", cuda.include_dir + "/cccl", "-isystem", request.include_dir});
@@ -80,6 +83,16 @@ std::vector<std::string> common_arguments(const unit_request& request, int archi
       arguments.push_back(argument);
   }
   return arguments;
+}
+
+std::vector<std::string> host_preprocessor(const unit_request& request, int architecture) {
+  const auto found = llvm::find_if(
+      request.preprocessors, [&](const preprocessor_command& command) { return command.architecture == architecture; });
+  if (found == request.preprocessors.end()) return {};
+  std::vector<std::string> words = found->words;
+  for (const std::string& argument : joined_arguments(request))
+    if (is_common(argument) && (argument.starts_with("-D") || argument.starts_with("-U"))) words.push_back(argument);
+  return words;
 }
 
 std::vector<std::string> project_arguments(const unit_request& request) {

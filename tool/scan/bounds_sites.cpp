@@ -18,13 +18,23 @@ struct access {
   const Expr* base = nullptr;
   const Expr* index = nullptr;
   SourceLocation mark;
+  /// `base + index`, if it is written so.
+  const BinaryOperator* sum = nullptr;
 };
 
 access through_pointer(const Expr* pointer, SourceLocation mark) {
   const auto* sum = dyn_cast<BinaryOperator>(pointer->IgnoreParenImpCasts());
   if (sum && sum->getOpcode() == BO_Add && sum->getLHS()->getType()->isPointerType())
-    return {sum->getLHS(), sum->getRHS(), mark};
+    return {sum->getLHS(), sum->getRHS(), mark, sum};
   return {pointer, nullptr, mark};
+}
+
+/// In `p + a + b`, the `p`. Null unless `base`, which is `p + a`, is itself a sum of a pointer and integers.
+const Expr* start_of_sum(const Expr* base) {
+  const auto* sum = dyn_cast<BinaryOperator>(base->IgnoreImpCasts());
+  if (!sum || !sum->isAdditiveOp() || !sum->getLHS()->getType()->isPointerType()) return nullptr;
+  const Expr* earlier = start_of_sum(sum->getLHS());
+  return earlier ? earlier : sum->getLHS();
 }
 
 bool accesses_first_argument(const CallExpr& call, scan_context& context) {
@@ -187,8 +197,15 @@ void find_bounds_site(scan_context& context, const visit& at) {
   if ((check == bounds_check::impossible || check == bounds_check::proven_in_range) && !is_shared_text) return;
 
   const SourceRange whole = expression->getSourceRange();
-  site_fact* site = context.site_at(bounds_facts{}, {found.mark, found.base->getSourceRange(), whole}, at);
+  // With `base + offset` in a macro and `i + 1` for its offset, the base is `p + i`, which no one text holds.
+  const Expr* start = found.sum ? start_of_sum(found.base) : nullptr;
+  std::optional<anchor> sum;
+  if (start && !llvm::expectedToOptional(context.anchor_of(found.base->getSourceRange())))
+    sum = llvm::expectedToOptional(context.anchor_of(found.sum->getSourceRange()));
+  const SourceRange pointer = (sum ? start : found.base)->getSourceRange();
+  site_fact* site = context.site_at(bounds_facts{}, {found.mark, pointer, whole}, at);
   if (!site) return;
+  if (sum) site->parts = {*sum};
   if (site->text.empty())
     site->text = context.text_of(isa<CallExpr>(expression) && !overloaded ? *cast<CallExpr>(expression)->getArg(0)
                                                                           : *expression);
@@ -196,6 +213,7 @@ void find_bounds_site(scan_context& context, const visit& at) {
   auto& facts = site->as<bounds_facts>();
   facts.wanted.insert(check);
   facts.passes_pointer_on = isa<CallExpr>(expression) && !found.index;
+  facts.starts_sum = !site->parts.empty();
   if (use == usage::part) facts.record_flags |= detail::starts_inside;
   if (use == usage::reference) facts.record_flags |= detail::may_be_end;
 }

@@ -1,5 +1,7 @@
 #include "tool/scan/call_graph.h"
 
+#include "tool/scan/call_targets.h"
+
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"
 #include "clang/AST/DeclTemplate.h"
@@ -16,19 +18,6 @@ bool is_virtual_call(const Stmt& statement, const FunctionDecl& callee) {
   const auto* call = dyn_cast<CXXMemberCallExpr>(&statement);
   const auto* member = call ? dyn_cast<MemberExpr>(call->getCallee()->IgnoreParens()) : nullptr;
   return !member || (!member->hasQualifier() && !method->getDevirtualizedMethod(member->getBase(), false));
-}
-
-/// If `function` converts a lambda to a function pointer, the body that the pointer will run. Otherwise null.
-const FunctionDecl* converted_lambda(const FunctionDecl* function) {
-  const auto* conversion = dyn_cast_or_null<CXXConversionDecl>(function);
-  if (!conversion || !conversion->getParent()->isLambda()) return nullptr;
-  const FunctionDecl* body = conversion->getParent()->getLambdaCallOperator();
-  const TemplateArgumentList* arguments = conversion->getTemplateSpecializationArgs();
-  FunctionTemplateDecl* generic = body->getDescribedFunctionTemplate();
-  void* unused = nullptr;
-  const FunctionDecl* instance =
-      generic && arguments ? generic->findSpecialization(arguments->asArray(), unused) : nullptr;
-  return instance ? instance : body;
 }
 
 /// Whether a lambda that becomes a pointer at `at` is a template's way to hide the type of a callable, as pybind11 has for
@@ -57,13 +46,6 @@ bool is_defined_elsewhere(const FunctionDecl& function) {
   // Clang gives std::move and std::forward no body, since it has them built in. Some C functions are built in too.
   const bool is_compilers = function.getBuiltinID() && (!function.isExternC() || name_of(&function).starts_with("__"));
   return !function.hasBody() && !function.isDefaulted() && !is_compilers;
-}
-
-/// Empty for a statement that is neither a call nor a construction.
-ArrayRef<const Expr*> arguments_of(const Stmt& statement) {
-  if (const auto* call = dyn_cast<CallExpr>(&statement)) return {call->getArgs(), call->getNumArgs()};
-  if (const auto* made = dyn_cast<CXXConstructExpr>(&statement)) return {made->getArgs(), made->getNumArgs()};
-  return {};
 }
 
 } // namespace
@@ -117,6 +99,7 @@ void call_graph::link(const visit& at) {
     if (const FunctionDecl* body = converted_lambda(callee)) link_address(at, *body, !is_trampoline(*body, at));
     if (is_virtual_call(statement, *callee)) functions_[at.node].calls_indirectly = true;
   }
+  if (!callees.empty() && at.may_run_on_device) link_passed_functions(at, *callees.front());
   if (!callees.empty() && is_defined_elsewhere(*callees.front()))
     link_unseen_call(at, *callees.front(), arguments_of(statement));
   if (const auto* call = dyn_cast<CallExpr>(&statement); call && callees.empty() && !call->isInstantiationDependent())
@@ -141,10 +124,59 @@ int call_graph::node_of_type(QualType type) {
   return entry->second;
 }
 
+int call_graph::new_device_node(bool calls_indirectly) {
+  const int node = new_node();
+  functions_[node].on_device = true;
+  functions_[node].calls_indirectly = calls_indirectly;
+  return node;
+}
+
+int call_graph::node_of_parameter(const FunctionDecl& function, unsigned index) {
+  const auto [entry, is_new] = parameter_nodes_.try_emplace({function.getCanonicalDecl(), index}, 0);
+  if (is_new) entry->second = new_device_node(/*calls_indirectly=*/false);
+  return entry->second;
+}
+
+std::vector<int> call_graph::nodes_of_targets(const Expr& pointer) {
+  const std::optional<call_targets> targets = targets_of(pointer, context_.ast);
+  if (!targets) return {new_device_node(/*calls_indirectly=*/true)};
+  std::vector<int> nodes;
+  for (const ValueDecl* target : *targets) {
+    const auto* parameter = dyn_cast<ParmVarDecl>(target);
+    nodes.push_back(parameter ? node_of_parameter(*cast<FunctionDecl>(parameter->getDeclContext()),
+                                                  parameter->getFunctionScopeIndex())
+                              : node_of(*cast<FunctionDecl>(target)));
+  }
+  return nodes;
+}
+
+void call_graph::link_passed_functions(const visit& at, const FunctionDecl& callee) {
+  if (!isa<CallExpr, CXXConstructExpr, CXXInheritedCtorInitExpr>(at.statement)) return;
+  const ArrayRef<const Expr*> arguments = arguments_for(at.statement, callee);
+  for (unsigned i = 0; i < callee.getNumParams(); ++i) {
+    if (!can_hold_function(callee.getParamDecl(i)->getType())) continue;
+    const int parameter = node_of_parameter(callee, i);
+    const std::vector<int> targets = i < arguments.size() ? nodes_of_targets(*arguments[i])
+                                                          : std::vector{new_device_node(/*calls_indirectly=*/true)};
+    for (const int target : targets) functions_[at.node].functions_passed.push_back({parameter, target});
+  }
+}
+
+void call_graph::finish() {
+  for (const auto& [parameter, node] : parameter_nodes_) {
+    const auto& [function, index] = parameter;
+    const auto owner = nodes_.find(function);
+    functions_[node].calls_indirectly = function->hasAttr<CUDAGlobalAttr>() || owner == nodes_.end() ||
+                                        functions_[owner->second].called_indirectly ||
+                                        !can_hold_function(function->getParamDecl(index)->getType());
+  }
+}
+
 void call_graph::link_indirect_call(const visit& at, const CallExpr& call) {
   const Expr* callee = call.getCallee();
   if (isa<CXXPseudoDestructorExpr>(callee->IgnoreParens())) return;
-  functions_[at.node].calls_indirectly = true;
+  const std::vector<int> targets = at.may_run_on_device ? nodes_of_targets(*callee) : std::vector<int>();
+  llvm::append_range(functions_[at.node].callees, targets);
   const bool is_member = callee->hasPlaceholderType(BuiltinType::BoundMember);
   const QualType type = is_member ? Expr::findBoundMemberType(callee) : callee->getType()->getPointeeType();
   const auto* prototype = type.isNull() ? nullptr : type->getAs<FunctionProtoType>();
@@ -172,7 +204,7 @@ void call_graph::link_unseen_call(const visit& at, const FunctionDecl& callee, A
     const FunctionDecl* callback = callee.isExternC() && at.sides.host ? pointed_function(*argument) : nullptr;
     if (!callback || callback->hasAttr<CUDAGlobalAttr>()) continue;
     const int c_code = new_node();
-    functions_[c_code].forbids_throw = true;
+    functions_[c_code].forbids_throw = "the C function " + display_name(&callee);
     add_call(c_code, *callback);
   }
 }

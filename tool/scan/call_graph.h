@@ -1,4 +1,4 @@
-// Builds a pass's call graph, one statement at a time. plan/reach.h asks the questions of it.
+// Builds a pass's call graph, one statement at a time. reach.h asks the questions of it.
 #pragma once
 
 #include "tool/scan/context.h"
@@ -22,6 +22,8 @@ public:
   void link_method(const clang::CXXMethodDecl& method, int node);
   /// Adds the edges of one statement.
   void link(const visit& at);
+  /// Call it after the last statement. What is passed to a kernel, or to a function that is called through a pointer, is unknown.
+  void finish();
 
   /// The functions that have a node, and whose bodies are still to be linked.
   std::deque<const clang::FunctionDecl*> unscanned;
@@ -31,6 +33,11 @@ public:
 private:
   void add_call(int caller, const clang::FunctionDecl& callee);
   int node_of_type(clang::QualType type);
+  int new_device_node(bool calls_indirectly);
+  int node_of_parameter(const clang::FunctionDecl& function, unsigned index);
+  /// If the targets are not known, one node that calls indirectly.
+  std::vector<int> nodes_of_targets(const clang::Expr& pointer);
+  void link_passed_functions(const visit& at, const clang::FunctionDecl& callee);
   void link_indirect_call(const visit& at, const clang::CallExpr& call);
   void link_unseen_call(const visit& at, const clang::FunctionDecl& callee,
                         llvm::ArrayRef<const clang::Expr*> arguments);
@@ -42,6 +49,7 @@ private:
   std::vector<function_fact>& functions_;
   llvm::DenseMap<const clang::FunctionDecl*, int> nodes_;
   llvm::DenseMap<const clang::Type*, int> type_nodes_;
+  llvm::DenseMap<std::pair<const clang::FunctionDecl*, unsigned>, int> parameter_nodes_;
 };
 
 } // namespace culprit::tool

@@ -32,6 +32,7 @@ site_fact* scan_context::site_at(site_details details, const extent& where, cons
       site.refusal = toString(found.takeError());
     facts.sites.push_back(std::move(site));
   }
+  site_statements[&at.statement] = entry->second;
   site_fact& site = facts.sites[entry->second];
   if (site.functions.empty() || site.functions.back() != at.node) site.functions.push_back(at.node);
   if (is_in_loop(at.path, ast)) site.is_frequent = true;
@@ -49,6 +50,18 @@ std::string scan_context::text_of(const Expr& expression) const {
   policy.SuppressImplicitBase = true;
   expression.printPretty(out, nullptr, policy);
   return tidy_expression(printed);
+}
+
+std::string scan_context::line_of(SourceLocation location) const {
+  const position where = log.position_of(location);
+  return where.file + ":" + std::to_string(where.line);
+}
+
+std::optional<bool> scan_context::constant_truth(const Expr& condition) {
+  const auto [entry, is_new] = constant_truths_.try_emplace(&condition);
+  if (bool holds = false; is_new && !condition.isValueDependent() && condition.EvaluateAsBooleanCondition(holds, ast))
+    entry->second = holds;
+  return entry->second;
 }
 
 SourceLocation scan_context::macro_name_of(SourceLocation location) const {

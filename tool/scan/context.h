@@ -2,6 +2,7 @@
 // one of its kind. Every finder is shown every statement outside the toolkit and the standard libraries.
 #pragma once
 
+#include "tool/scan/lost_code.h"
 #include "tool/scan/places.h"
 #include "tool/scan/syntax.h"
 
@@ -47,6 +48,10 @@ public:
   }
   /// As written where that is possible, and otherwise as Clang prints it.
   std::string text_of(const clang::Expr& expression) const;
+  /// "file:line".
+  std::string line_of(clang::SourceLocation location) const;
+  /// Nothing if `condition` is not decided at compile time.
+  std::optional<bool> constant_truth(const clang::Expr& condition);
   /// The name token of the macro whose body has the token at `location`.
   clang::SourceLocation macro_name_of(clang::SourceLocation location) const;
 
@@ -55,8 +60,14 @@ public:
   clang::Preprocessor& preprocessor;
   preprocess_log& log;
   pass_facts& facts;
-  /// Clang found errors in the user's files.
+  /// Clang's, in the order of their locations.
+  llvm::ArrayRef<parse_error> errors;
+  /// Some of them are in the user's files.
   bool parse_had_errors = false;
+  /// The statements that are sites, each with its index among the pass's.
+  llvm::DenseMap<const clang::Stmt*, size_t> site_statements;
+  /// By the closing parenthesis of its call: a meeting's index among the pass's.
+  llvm::DenseMap<clang::SourceLocation, size_t> meeting_index;
   /// The tokens that look like sites and that a finder has seen. cross_check() warns of the others.
   llvm::DenseSet<clang::SourceLocation> accounted;
   /// For answer_once(), by canonical declaration.
@@ -67,6 +78,7 @@ public:
 private:
   /// By mark and id_tag().
   std::map<std::pair<clang::SourceLocation, std::string>, size_t> site_index_;
+  llvm::DenseMap<const clang::Expr*, std::optional<bool>> constant_truths_;
 };
 
 /// Answers `question` for a function once. While it is being answered, as in a recursion, the answer is false.

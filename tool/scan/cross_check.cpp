@@ -85,7 +85,7 @@ void cross_check(scan_context& context, ArrayRef<const FunctionDecl*> functions)
     const bool is_launch = *sources.getCharacterData(token.location) == '<';
     leave_alone(token.location, is_launch ? site_details(launch_facts{}) : assert_facts{},
                 "it is under a test of " + token.spelling +
-                    ", which the host compiler may answer otherwise than Clang");
+                    ", which the compiler may answer otherwise than culprit's Clang");
   }
 }
 

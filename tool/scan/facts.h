@@ -23,6 +23,11 @@ struct source_file {
   std::string contents;
   /// It is reached through `-include` or a library header, so a copy of it would not be the one that is compiled.
   bool pinned = false;
+  /// Of a file in file_table::split: counts its inclusions from 0.
+  unsigned inclusion = 0;
+
+  /// Tells it from every other entry, and is the same in every unit.
+  std::string identity() const { return inclusion ? real_path + ".culprit-" + std::to_string(inclusion) : real_path; }
 };
 
 /// An `#include` or `__has_include` in a file of the user's.
@@ -47,11 +52,45 @@ struct file_table {
   std::map<std::string, int> index;
   std::set<include_fact> includes;
   std::set<std::string> inputs, absent;
+  /// The real paths of the files that have an entry, and so a copy, for each `#include` of them, because a macro with a site
+  /// differs from one inclusion to the next. If a pass adds to it, the scan starts again.
+  std::set<std::string> split;
 };
 
 /// A function whose address is taken, and the type through which it can then be called. Both are nodes of the call graph.
 struct taken_address {
   int type = -1, function = -1;
+};
+
+/// A call's argument that is a function. Both are nodes of the call graph: a parameter that is called has a node of its own.
+struct passed_function {
+  int parameter = -1, target = -1;
+};
+
+/// How a meeting is written, which decides the text of its roll call.
+enum class meeting_form : std::uint8_t {
+  /// `__syncthreads()`, or the `sync` of a `thread_block`.
+  barrier,
+  /// `__syncthreads_count` and the like.
+  voting_barrier,
+  /// `__syncwarp`.
+  warp_barrier,
+  /// A shuffle, a vote, a match or a reduction.
+  warp_operation
+};
+
+/// A *meeting* is a barrier or a warp operation. One that is listed here can be given a *roll call*, at which the threads that
+/// come to it leave too if one of them is missing because it has failed.
+struct meeting_fact {
+  meeting_form form = meeting_form::barrier;
+  position where;
+  anchor call;
+  /// The mask of a warp's meeting, if it is written out.
+  std::optional<anchor> lanes;
+  /// False if some instantiation of its text is no such meeting, or the text cannot be edited.
+  bool is_editable = true;
+
+  bool is_for_block() const { return form == meeting_form::barrier || form == meeting_form::voting_barrier; }
 };
 
 /// A node of the call graph.
@@ -65,14 +104,23 @@ struct function_fact {
   std::vector<taken_address> addresses_taken;
   /// The types of the pointers that it calls through, or that it hands to code which the unit does not show.
   std::vector<int> types_called;
-  /// It is noexcept, extern "C" or a destructor; or it stands for an OpenMP region, or for C code that calls back.
-  bool forbids_throw = false;
+  std::vector<passed_function> functions_passed;
+  /// If no exception may pass through it, what it is: "the destructor of stream", or "an OpenMP region". Otherwise empty.
+  std::string forbids_throw;
   bool on_device = false;
   /// It may be called through a pointer or a virtual call.
   bool called_indirectly = false;
   bool calls_indirectly = false;
   /// It is a device function whose body is in another unit.
   bool is_defined_elsewhere = false;
+  /// Clang lost some of it, so it may call any function of the user's.
+  bool is_lost = false;
+  /// It is a template's instantiation that Clang did not make. That is no loss where only a template's text names it.
+  bool is_uninstantiated = false;
+  /// It has a meeting, in the user's code or a library's, or a volatile load, which may stand in for one.
+  bool has_meeting = false;
+  /// Indices into the pass's meetings.
+  std::vector<size_t> meetings;
   bool launches_children = false;
   /// It has a loop that does not count its way to an end, and so might run for ever. Only the user's code counts.
   bool has_open_loop = false;
@@ -88,6 +136,8 @@ struct kernel_fact {
   bool is_users = false;
   /// It is a template, not an instantiation.
   bool is_pattern = false;
+  /// It is a template that host code names in a place which Clang could not parse.
+  bool may_have_lost_instantiations = false;
   /// The opening brace of its body, if that can be edited.
   std::optional<anchor> brace;
   /// The same for the start of its return type, where a limit on its registers would go. Absent if it has launch bounds.
@@ -97,6 +147,10 @@ struct kernel_fact {
   bool has_own_block_size = false;
   /// For an extern "C" kernel: bit n says that parameter n is a pointer.
   std::uint64_t pointer_parameters = 0;
+  /// The meetings that need a roll call, as indices into the pass's.
+  std::set<size_t> roll_calls;
+  /// Why no roll call can keep its other threads from using what a failed thread never gave them. Empty if one can.
+  std::string survivor_hazard;
 };
 
 struct pass_facts {
@@ -105,6 +159,9 @@ struct pass_facts {
   std::vector<site_fact> sites;
   std::vector<function_fact> functions;
   std::vector<kernel_fact> kernels;
+  std::vector<meeting_fact> meetings;
+  /// Where Clang lost a whole kernel, which may reach any site. Empty if it lost none.
+  std::string lost_kernel;
   std::map<std::string, macro_use> uses;
   std::vector<listed_include> library_includes;
   /// Something that it saw may differ in the host pass, beyond what a mention of `__CUDA_ARCH__` shows.

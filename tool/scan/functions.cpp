@@ -1,5 +1,8 @@
 // Goes through the unit's functions: hands each statement to the call graph and to the finders of sites.
 #include "tool/scan/call_graph.h"
+#include "tool/scan/meetings.h"
+#include "tool/scan/reach.h"
+#include "tool/scan/survivors.h"
 
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"
@@ -12,11 +15,20 @@ using namespace clang;
 
 namespace {
 
-bool forbids_throw(const FunctionDecl& function) {
-  if (isa<CXXDestructorDecl>(function) || function.hasAttr<NoThrowAttr>()) return true;
-  if (function.isExternC() && !function.isMain()) return true;
+/// See function_fact::forbids_throw.
+std::string forbids_throw(const FunctionDecl& function) {
+  if (isa<CXXDestructorDecl>(function)) return "the destructor " + display_name(&function);
+  if (function.isExternC() && !function.isMain()) return "the extern \"C\" function " + display_name(&function);
   const auto* type = function.getType()->getAs<FunctionProtoType>();
-  return type && !isUnresolvedExceptionSpec(type->getExceptionSpecType()) && type->isNothrow();
+  const bool is_noexcept = type && !isUnresolvedExceptionSpec(type->getExceptionSpecType()) && type->isNothrow();
+  return is_noexcept || function.hasAttr<NoThrowAttr>() ? "the noexcept function " + display_name(&function) : "";
+}
+
+/// Whether its template has a body, which Clang did not instantiate for it.
+bool is_uninstantiated(const FunctionDecl& function) {
+  const FunctionDecl* pattern = function.getTemplateInstantiationPattern();
+  return !function.hasBody() && pattern && pattern->hasBody() &&
+         function.getTemplateSpecializationKind() != TSK_ExplicitInstantiationDeclaration;
 }
 
 bool is_kernel(const FunctionDecl& function) { return function.hasAttr<CUDAGlobalAttr>(); }
@@ -35,14 +47,16 @@ void run_finders(scan_context& context, const visit& at) {
 
 class function_scanner {
 public:
-  explicit function_scanner(scan_context& context) : context_(context), facts_(context.facts), graph_(context) {}
+  explicit function_scanner(scan_context& context)
+      : context_(context), facts_(context.facts), graph_(context), lost_(context) {}
 
   void add(const Decl& declaration) {
+    if (declaration.isInvalidDecl() && is_users(declaration)) lost_.note_declaration(declaration);
     if (const auto* function = dyn_cast<FunctionDecl>(&declaration)) {
       context_.accounted.insert(function->getLocation());
       // A library's function matters if it is called, or if it is an instantiation that might call the user's code.
-      if (function->doesThisDeclarationHaveABody() && (is_users(*function) || function->isTemplateInstantiation()))
-        graph_.node_of(*function);
+      const bool is_defined = function->doesThisDeclarationHaveABody() || function->isInvalidDecl();
+      if (is_defined && (is_users(*function) || function->isTemplateInstantiation())) graph_.node_of(*function);
       return;
     }
     if (!is_users(declaration)) return;
@@ -70,13 +84,73 @@ public:
         scan_function(*function);
       }
     }
+    graph_.finish();
     for (const auto& [function, index] : kernels_)
       facts_.kernels[index].launched_on_device = graph_.child_kernels.contains(function);
     cross_check(context_, bodies_);
+    if (facts_.architecture == 0 || context_.request.language == dialect::opencl) return;
+    if (const std::optional<parse_error> error = lost_.lost_kernel(bodies_))
+      facts_.lost_kernel = context_.line_of(error->location);
+    find_lost_instantiations();
+    follow_survivors();
   }
 
 private:
   bool is_users(const Decl& declaration) const { return context_.log.file_of(declaration.getLocation()) >= 0; }
+
+  void find_lost_instantiations() {
+    llvm::StringSet<> names;
+    for (const FunctionDecl* function : bodies_) lost_.add_names_if_lost(*function, names);
+    for (kernel_fact& kernel : facts_.kernels)
+      kernel.may_have_lost_instantiations = kernel.is_pattern && names.contains(kernel.unqualified_name);
+  }
+
+  /// Of each kernel that a thread may leave, asks what its other threads would then do.
+  void follow_survivors() {
+    const std::vector<kernel_reach> reach = reach_of_kernels(facts_);
+    for (const auto& [function, index] : kernels_) {
+      kernel_fact& kernel = facts_.kernels[index];
+      const bool can_fail =
+          llvm::any_of(reach[index].sites, [&](size_t site) { return lets_thread_leave(facts_.sites[site]); });
+      if (!kernel.is_pattern && can_fail && reach[index].has_meeting && reach[index].hazard.empty())
+        plan_for_survivors(context_, *function, kernel);
+    }
+  }
+
+  /// Why the unit does not show all that a device function does, if it does not.
+  void record_unseen_code(const FunctionDecl& function, int node) {
+    function_fact& fact = facts_.functions[node];
+    const bool is_standard = context_.log.is_standard(function.getLocation());
+    if (const std::optional<parse_error> error = lost_.error_in(function)) {
+      fact.is_lost = is_users(function) || !function.hasBody();
+      fact.hazard = "Clang could not parse " + display_name(&function) + " at " + context_.line_of(error->location) +
+                    ": " + error->message;
+      if (is_users(function) && context_.request.options.bounds) report_lost_accesses(function, node, *error);
+    } else if (function.hasBody() || function.isDefaulted() || function.getBuiltinID() || function.isPureVirtual() ||
+               is_kernel(function) || is_standard || !sides_of(&function).device) {
+      return;
+    } else if (is_uninstantiated(function)) {
+      fact.is_uninstantiated = true;
+      fact.hazard = "it calls " + display_name(&function) + ", which Clang did not instantiate";
+    } else {
+      fact.is_defined_elsewhere = true;
+      fact.hazard = "it calls " + display_name(&function) + ", which is defined in another unit";
+    }
+  }
+
+  /// Unlike an assert, an access has no token by which cross_check() could miss it.
+  void report_lost_accesses(const FunctionDecl& function, int node, const parse_error& error) {
+    if (facts_.architecture == 0 || context_.log.is_exempt(error.location)) return;
+    site_fact site;
+    site.details = bounds_facts{.wanted = {bounds_check::in_allocation}};
+    site.where = context_.log.position_of(error.location);
+    site.source_line = context_.log.line_at(error.location);
+    site.function = display_name(&function);
+    site.functions = {node};
+    site.only_if_reached = !is_kernel(function) && !context_.request.relocatable;
+    site.refusal = "Clang could not parse the code around it: " + error.message;
+    facts_.sites.push_back(std::move(site));
+  }
 
   /// For --bounds: finds each `&accessor(i)`, where `i` may rightly be one past the end.
   void find_addressed_accessors(const FunctionDecl& function) {
@@ -102,16 +176,12 @@ private:
     const int node = graph_.node_of(function);
     const execution_sides sides = sides_of(&function);
     function_fact& fact = facts_.functions[node];
-    fact.forbids_throw = sides.host && forbids_throw(function);
+    if (sides.host) fact.forbids_throw = forbids_throw(function);
     fact.on_device = sides.device || sides.perhaps_device;
     if (is_users(function)) bodies_.push_back(&function);
-    if (sides.device && !function.hasBody() && !function.isDefaulted() && !function.getBuiltinID() &&
-        !function.isPureVirtual() && !is_kernel(function) && !context_.log.is_standard(function.getLocation())) {
-      fact.is_defined_elsewhere = true;
-      fact.hazard = "it calls " + display_name(&function) + ", which is defined in another unit";
-    }
+    if (fact.on_device && context_.request.language != dialect::opencl) record_unseen_code(function, node);
     if (const auto* method = dyn_cast<CXXMethodDecl>(&function)) graph_.link_method(*method, node);
-    if (is_kernel(function) && function.hasBody()) add_kernel(function, node);
+    if (is_kernel(function) && (function.hasBody() || facts_.functions[node].is_lost)) add_kernel(function, node);
     // The toolkit's memcpy_async has a branch for every kind of barrier, so it would always count as a hazard. A barrier that
     // the kernel really uses is found where the kernel waits for it.
     if (name_of(&function) == "memcpy_async" && context_.log.is_standard(function.getLocation())) return;
@@ -132,7 +202,10 @@ private:
     kernel.is_users = is_users(function);
     kernel.is_pattern = function.isDependentContext();
     kernel.has_own_block_size = has_own_block_size(function);
-    if (const auto* body = dyn_cast<CompoundStmt>(function.getBody()); body && kernel.is_users) {
+    // An instantiation that Clang rejected has no body, and is marked in its template's.
+    const FunctionDecl* pattern = function.getTemplateInstantiationPattern();
+    const Stmt* written = function.hasBody() || !pattern ? function.getBody() : pattern->getBody();
+    if (const auto* body = dyn_cast_or_null<CompoundStmt>(written); body && kernel.is_users) {
       kernel.brace = editable_token(body->getLBracLoc());
       if (!context_.request.register_limits.empty() && !function.hasAttr<CUDALaunchBoundsAttr>())
         kernel.return_type = editable_token(function.getTypeSpecStartLoc());
@@ -159,7 +232,7 @@ private:
       if (region < 0 && !on_device && context_.log.parallel_statements.contains(statement.getBeginLoc())) {
         region = graph_.new_node();
         region_depth = path.size();
-        facts_.functions[region].forbids_throw = true;
+        facts_.functions[region].forbids_throw = "an OpenMP region";
       }
       const visit at{statement, path, function, sides, region < 0 ? node : region, is_users_code, may_run_on_device};
       graph_.link(at);
@@ -167,6 +240,7 @@ private:
       if (on_device && is_device_pass && function) record_hazard(at, may_have_sites);
       if (on_device && is_users_code && is_open_loop(statement, context_.ast))
         facts_.functions[node].has_open_loop = true;
+      if (may_run_on_device) record_meeting(context_, at);
       if (may_have_sites) run_finders(context_, at);
     });
   }
@@ -176,11 +250,11 @@ private:
     const std::string hazard = hazard_of(context_, at.statement);
     const std::string assembly = is_outside_toolkit ? assembly_text(at.statement) : "";
     function_fact& fact = facts_.functions[at.node];
-    const auto where = [&] { return context_.log.position_of(at.statement.getBeginLoc()); };
+    const SourceLocation where = at.statement.getBeginLoc();
     if (!hazard.empty() && fact.hazard.empty())
-      fact.hazard = is_outside_toolkit ? hazard + " at " + where().file + ":" + std::to_string(where().line) : hazard;
+      fact.hazard = is_outside_toolkit ? hazard + " at " + context_.line_of(where) : hazard;
     if (!StringRef(assembly).trim().empty() && !is_trap_assembly(assembly))
-      fact.assembly.push_back({where(), assembly});
+      fact.assembly.push_back({context_.log.position_of(where), assembly});
   }
 
   /// A local class's functions are scanned whether or not anything calls them.
@@ -193,6 +267,7 @@ private:
   scan_context& context_;
   pass_facts& facts_;
   call_graph graph_;
+  lost_code lost_;
   SmallVector<const Stmt*> initializers_;
   std::vector<const FunctionDecl*> bodies_;
   std::vector<std::pair<const FunctionDecl*, size_t>> kernels_;

@@ -1,4 +1,5 @@
 // Finds *hazards*: code in which other threads wait for this one, and so would wait for ever if it failed and left the kernel.
+#include "tool/ptx/inline_assembly.h"
 #include "tool/scan/context.h"
 
 #include "clang/AST/StmtCXX.h"
@@ -21,15 +22,6 @@ constexpr const char* wait_loop = "it has a loop that waits for another thread's
 constexpr const char* warp_matrix = "it uses warp matrix instructions";
 constexpr const char* distributed_shared = "it uses distributed shared memory";
 
-constexpr hazard_pattern in_assembly[] = {
-    {"mbarrier\\.", barrier_object},
-    {"(bar|barrier)(\\.cta)?\\.(sync|arrive)(\\.aligned)?[[:space:]]+[^;,]+,", counted_barrier},
-    {"(bar|barrier)(\\.cta)?\\.red[^;,]+,[^;,]+,[^;,]+,", counted_barrier},
-    {"(mma\\.|ldmatrix|stmatrix|movmatrix|tcgen05\\.|setmaxnreg)", warp_matrix},
-    {"(mapa[.[:space:]]|shared::cluster)", distributed_shared},
-    {"(^|[^[:alnum:]_.])(call|bra|brx)[.[:space:]]", "it uses assembly that calls or branches"},
-};
-
 /// Matched against qualified names.
 constexpr hazard_pattern in_names[] = {
     {"^__(nvvm_)?barrier_sync_(cnt|count)$", counted_barrier},
@@ -39,37 +31,52 @@ constexpr hazard_pattern in_names[] = {
     {"^cooperative_groups::.*(multi_warp.*::(sync|collective)|sync_warps)", "it uses a tile wider than a warp"},
     {"^__(hmma|imma|bmma|dmma|mma)_|^nvcuda::wmma::", warp_matrix},
     {"map_shared_rank|^__nvvm_mapa", distributed_shared},
+    {"^cudaGraphSetConditional$", "it sets the condition of a graph's loop or branch"},
 };
 
-template <const auto& Patterns> const char* first_match(StringRef text) {
+const char* first_match(StringRef name) {
   static const auto compiled = [] {
     std::vector<llvm::Regex> all;
-    for (const hazard_pattern& hazard : Patterns) all.emplace_back(hazard.pattern);
+    for (const hazard_pattern& hazard : in_names) all.emplace_back(hazard.pattern);
     return all;
   }();
   for (size_t i = 0; i < compiled.size(); ++i)
-    if (compiled[i].match(text)) return Patterns[i].reason;
+    if (compiled[i].match(name)) return in_names[i].reason;
   return nullptr;
 }
 
 /// A quick test that spares most names the patterns.
 bool may_be_hazard(StringRef name) {
-  return llvm::any_of(std::initializer_list<StringRef>{"barrier", "sync", "mma", "map", "warp", "latch", "semaphore"},
-                      [&](StringRef part) { return name.contains(part); });
+  return llvm::any_of(
+      std::initializer_list<StringRef>{"barrier", "sync", "mma", "map", "warp", "latch", "semaphore", "Conditional"},
+      [&](StringRef part) { return name.contains(part); });
 }
 
-const char* hazard_of_name(StringRef name) { return may_be_hazard(name) ? first_match<in_names>(name) : nullptr; }
+const char* hazard_of_name(StringRef name) { return may_be_hazard(name) ? first_match(name) : nullptr; }
+
+std::string hazard_of_assembly(const GCCAsmStmt& assembly) {
+  if (!isa<StringLiteral>(assembly.getAsmStringExpr())) return "it uses assembly that culprit cannot read";
+  for (const ptx::instruction& instruction : ptx::read_inline_assembly(assembly.getAsmString())) {
+    switch (instruction.does) {
+    case ptx::effect::counted_barrier: return counted_barrier;
+    case ptx::effect::barrier_object: return barrier_object;
+    case ptx::effect::warp_matrix: return warp_matrix;
+    case ptx::effect::distributed_shared: return distributed_shared;
+    case ptx::effect::jump: return "it uses assembly that calls or branches";
+    case ptx::effect::unknown:
+      return "it uses the instruction `" + instruction.opcode + "`, which culprit does not know to be harmless";
+    default: break;
+    }
+  }
+  return "";
+}
 
 } // namespace
 
 std::string hazard_of(scan_context& context, const Stmt& statement) {
+  if (const auto* assembly = dyn_cast<GCCAsmStmt>(&statement)) return hazard_of_assembly(*assembly);
   const char* reason = nullptr;
-  if (isa<GCCAsmStmt>(statement)) {
-    const std::string text = assembly_text(statement);
-    reason = text.empty() && !isa<StringLiteral>(cast<GCCAsmStmt>(statement).getAsmStringExpr())
-                 ? "it uses assembly that culprit cannot read"
-                 : first_match<in_assembly>(text);
-  } else if (isa<ForStmt, WhileStmt, DoStmt>(statement)) {
+  if (isa<ForStmt, WhileStmt, DoStmt>(statement)) {
     if (is_wait_loop(context, statement)) reason = wait_loop;
   } else if (isa<CompoundStmt>(statement)) {
     if (has_wait_by_goto(context, cast<CompoundStmt>(statement))) reason = wait_loop;

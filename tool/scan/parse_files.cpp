@@ -70,10 +70,12 @@ private:
 
 } // namespace
 
-llvm::IntrusiveRefCntPtr<vfs::FileSystem> parse_files(const unit_request& request, file_table& table) {
+llvm::IntrusiveRefCntPtr<vfs::FileSystem> parse_files(const unit_request& request, file_table& table,
+                                                      llvm::StringRef host_macros) {
   auto memory = llvm::makeIntrusiveRefCnt<vfs::InMemoryFileSystem>();
   for (const virtual_header& header : virtual_headers())
     memory->addFile(header.path, 0, llvm::MemoryBuffer::getMemBufferCopy(header.text, header.path));
+  memory->addFile(host_macros_path, 0, llvm::MemoryBuffer::getMemBufferCopy(host_macros, host_macros_path));
   auto files =
       llvm::makeIntrusiveRefCnt<vfs::OverlayFileSystem>(llvm::makeIntrusiveRefCnt<watched_disk>(request, table));
   files->pushOverlay(memory);

@@ -1,10 +1,12 @@
 #include "tool/scan/pass.h"
 
 #include "tool/scan/arguments.h"
+#include "tool/scan/compiler_macros.h"
 #include "tool/scan/context.h"
 #include "tool/scan/parse_files.h"
 #include "tool/scan/prelude.h"
 #include "tool/scan/scan.h"
+#include "tool/support/files.h"
 
 #include "clang/AST/ASTConsumer.h"
 #include "clang/Basic/DiagnosticLex.h"
@@ -15,7 +17,6 @@
 #include "clang/Lex/PreprocessorOptions.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Process.h"
-#include "llvm/Support/xxhash.h"
 
 namespace culprit::tool {
 
@@ -35,11 +36,14 @@ public:
     const bool too_deep = diagnostic.getID() == diag::err_pp_include_too_deep;
     const bool ends =
         level == DiagnosticsEngine::Fatal || too_deep || (in_users && diagnostic.getID() == diag::err_pp_hash_error);
+    SmallString<128> text;
+    diagnostic.FormatDiagnostic(text);
+    if (located)
+      located_errors.push_back(
+          {diagnostic.getSourceManager().getExpansionLoc(diagnostic.getLocation()), text.str().str()});
     if (!is_shown_ && (!ends || !fatal.empty())) return;
 
-    SmallString<128> text;
-    if (located) text += diagnostic.getLocation().printToString(diagnostic.getSourceManager()) + ": ";
-    diagnostic.FormatDiagnostic(text);
+    if (located) text = diagnostic.getLocation().printToString(diagnostic.getSourceManager()) + ": " + text.str().str();
     if (too_deep) text += " (the limit is " + std::to_string(max_include_depth) + ")";
     if (is_shown_) llvm::errs() << "culprit: parse: " << text << "\n";
     if (ends && fatal.empty()) fatal = text.str();
@@ -47,6 +51,7 @@ public:
 
   std::string fatal;
   bool any_in_users_files = false;
+  std::vector<parse_error> located_errors;
 
 private:
   const bool is_shown_ = llvm::sys::Process::GetEnv("CULPRIT_SHOW_PARSE_ERRORS").has_value();
@@ -79,11 +84,16 @@ public:
     return std::make_unique<scan_consumer>([this, &compiler](ASTContext& ast, ArrayRef<const Decl*> declarations) {
       if (!errors_.fatal.empty()) return;
       scan_context context(request_, ast, compiler.getPreprocessor(), log_, facts_);
+      std::vector<parse_error> sorted = errors_.located_errors;
+      std::ranges::stable_sort(sorted, std::less(), &parse_error::location);
+      context.errors = sorted;
       context.parse_had_errors = errors_.any_in_users_files;
       scan_declarations(context, declarations);
       finished = true;
     });
   }
+
+  const preprocess_log& log() const { return log_; }
 
   bool finished = false;
 
@@ -118,8 +128,10 @@ llvm::Error run_clang(const std::vector<std::string>& arguments, IntrusiveRefCnt
 }
 
 /// The toolkit's headers take most of a small file's parse, and are the same for every file.
-llvm::Expected<std::string> precompiled_prelude(const unit_request& request, std::vector<std::string> arguments) {
-  std::string key = getClangFullVersion() + llvm::join(arguments, "\n");
+llvm::Expected<std::string> precompiled_prelude(const unit_request& request, std::vector<std::string> arguments,
+                                                const std::vector<std::string>& preprocessor) {
+  std::string key = getClangFullVersion() + llvm::join(arguments, "\n") + llvm::join(preprocessor, "\n");
+  key += request.host_compiler_stamp;
   for (const virtual_header& header : virtual_headers()) key += header.text;
   for (const std::string& path :
        {request.cuda.include_dir + "/cuda_runtime_api.h", request.gcc_install_dir + "/libgcc.a",
@@ -130,23 +142,38 @@ llvm::Expected<std::string> precompiled_prelude(const unit_request& request, std
   }
   SmallString<256> folder(request.cache_dir);
   if (folder.empty()) llvm::sys::path::system_temp_directory(/*ErasedOnReboot=*/true, folder);
-  const std::string path = (folder + "/prelude-" + llvm::utohexstr(llvm::xxh3_64bits(key)) + ".pch").str();
-  if (llvm::sys::fs::exists(path)) return path;
+  folder += "/pch";
+  // Two builds of one prelude need not be the same bytes. So each is named by its digest, and the entry has that name.
+  const std::string entry = (folder + "/prelude-" + digest(key)).str();
+  const auto path_of = [&](StringRef contents_digest) { return (folder + "/" + contents_digest + ".pch").str(); };
+  if (const std::optional<std::string> known = read_sealed_file(entry))
+    if (const auto stored = llvm::MemoryBuffer::getFile(path_of(*known));
+        stored && digest((*stored)->getBuffer()) == *known)
+      return path_of(*known);
 
-  if (const std::error_code error = llvm::sys::fs::create_directories(folder))
-    return llvm::createFileError(folder, error);
+  std::string host_macros;
+  if (!preprocessor.empty())
+    if (llvm::Error error = host_macro_definitions(preprocessor).moveInto(host_macros)) return error;
+  llvm::Expected<scratch_folder> scratch = scratch_folder::create();
+  if (!scratch) return scratch.takeError();
+  const std::string draft = scratch->path() + "/prelude.pch";
   arguments.push_back(prelude_path.str());
   file_table unused;
   error_log errors;
   GeneratePCHAction action;
-  // Clang writes to a temporary file and renames it, so parallel builds do not collide.
   const auto set_output = [&](CompilerInvocation& invocation) {
-    invocation.getFrontendOpts().OutputFile = path;
+    invocation.getFrontendOpts().OutputFile = draft;
     invocation.getFrontendOpts().ProgramAction = frontend::GeneratePCH;
+    // The host compiler's macros are in a file that later passes do not have.
+    invocation.getFrontendOpts().ModulesEmbedFiles = {host_macros_path.str()};
   };
-  if (llvm::Error error = run_clang(arguments, parse_files(request, unused), errors, action, set_output)) return error;
-  if (!llvm::sys::fs::exists(path)) return llvm::createStringError("cannot write " + path);
-  return path;
+  if (llvm::Error error = run_clang(arguments, parse_files(request, unused, host_macros), errors, action, set_output))
+    return error;
+  llvm::Expected<std::string> built = read_file(draft);
+  if (!built) return built.takeError();
+  if (llvm::Error error = write_file(path_of(digest(*built)), *built)) return error;
+  if (llvm::Error error = write_sealed_file(entry, digest(*built))) return error;
+  return path_of(digest(*built));
 }
 
 } // namespace
@@ -155,7 +182,9 @@ llvm::Expected<pass_facts> run_pass(const unit_request& request, int architectur
   std::vector<std::string> arguments = common_arguments(request, architecture);
   std::string prelude;
   if (request.language != dialect::opencl)
-    if (llvm::Error error = precompiled_prelude(request, arguments).moveInto(prelude)) return error;
+    if (llvm::Error error =
+            precompiled_prelude(request, arguments, host_preprocessor(request, architecture)).moveInto(prelude))
+      return error;
   // The project's folders are searched before the toolkit's.
   const std::vector<std::string> project = project_arguments(request);
   arguments.insert(std::next(arguments.begin()), project.begin(), project.end());
@@ -169,6 +198,7 @@ llvm::Expected<pass_facts> run_pass(const unit_request& request, int architectur
     invocation.getPreprocessorOpts().ImplicitPCHInclude = prelude;
   };
   if (llvm::Error error = run_clang(arguments, parse_files(request, table), errors, action, use_prelude)) return error;
+  if (!action.log().failure.empty()) return llvm::createStringError(action.log().failure);
   if (!action.finished) return llvm::createStringError("Clang did not finish parsing " + request.source);
   return facts;
 }

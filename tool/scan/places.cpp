@@ -159,9 +159,11 @@ private:
 
   llvm::Expected<std::string> add_use(const expanded_token& token, unsigned depth) {
     const expansion& source = *token.use;
-    if (*source.ambiguous)
-      return refuse("the macro " + source.name + " is defined differently each time that this file is included");
     const SourceLocation name = sources_.getImmediateExpansionRange(token.in_body).getBegin();
+    if (*source.ambiguous) {
+      log_.split_inclusions(name);
+      return refuse("the macro " + source.name + " is defined differently each time that this file is included");
+    }
     llvm::Expected<anchor> name_anchor = find(name, name, depth + 1);
     if (!name_anchor) return name_anchor.takeError();
     std::string key = name_anchor->where.key() + "/" + source.name;
@@ -182,7 +184,7 @@ private:
     for (unsigned i = 0; i < macro.getNumTokens(); ++i) {
       const Token& original = macro.getReplacementToken(i);
       macro_token& copy = use.body.emplace_back();
-      copy.text = preprocessor_.getSpelling(original);
+      copy.text = log_.spelling_of(original, preprocessor_);
       copy.space_before = original.hasLeadingSpace();
       copy.parameter = macro.getParameterNum(original.getIdentifierInfo());
       if (copy.parameter < 0 || !is_spelled(source, i)) continue;

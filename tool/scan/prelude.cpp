@@ -106,6 +106,8 @@ extern "C" unsigned __cudaPushCallConfiguration(dim3, dim3 = 1, size_t, void*);
 #define __nv_is_extended_device_lambda_closure_type(...) false
 #define __nv_is_extended_host_device_lambda_closure_type(...) false
 #define __nv_is_extended_device_lambda_with_preserved_return_type(...) false
+
+#include "/culprit-parse/host_macros.h"
 )cpp";
 
 constexpr llvm::StringLiteral assert_h = R"cpp(

@@ -12,6 +12,8 @@ struct virtual_header {
 
 inline constexpr llvm::StringLiteral virtual_root = "/culprit-parse";
 inline constexpr llvm::StringLiteral prelude_path = "/culprit-parse/prelude.h";
+/// The prelude ends by including this. See compiler_macros.h.
+inline constexpr llvm::StringLiteral host_macros_path = "/culprit-parse/host_macros.h";
 /// Searched before, and after, the system's folders.
 inline constexpr llvm::StringLiteral first_include_dir = "/culprit-parse/first";
 inline constexpr llvm::StringLiteral last_include_dir = "/culprit-parse/last";

@@ -1,6 +1,8 @@
 #include "tool/scan/preprocess_log.h"
 
+#include "tool/scan/arguments.h"
 #include "tool/scan/call_roles.h"
+#include "tool/scan/compiler_macros.h"
 #include "tool/scan/prelude.h"
 
 #include "clang/Lex/MacroArgs.h"
@@ -24,7 +26,7 @@ bool is_site_name(StringRef name) {
   return llvm::is_contained({"__assert_fail", "__assertfail", "__trap", "__builtin_trap", "enqueue_kernel"}, name);
 }
 
-/// Whether `name` is a test of features, such as `__has_builtin`, that the host compiler may answer otherwise than Clang.
+/// Whether `name` is a test of features, such as `__has_builtin`, that another release of Clang may answer otherwise.
 bool is_compiler_query(StringRef name) {
   return name.starts_with("__cpp_") || (name.starts_with("__has_") && !name.starts_with("__has_include"));
 }
@@ -34,20 +36,24 @@ bool is_compiler_query(StringRef name) {
 class log_callbacks : public PPCallbacks {
 public:
   log_callbacks(preprocess_log& log, Preprocessor& preprocessor)
-      : log_(log), preprocessor_(preprocessor), sources_(preprocessor.getSourceManager()) {}
+      : log_(log), preprocessor_(preprocessor), sources_(preprocessor.getSourceManager()) {
+    if (log.request_.language == dialect::nvcc)
+      macros_.emplace(log.request_, host_preprocessor(log.request_, log.facts_.architecture), preprocessor);
+  }
 
   void FileChanged(SourceLocation location, FileChangeReason reason, SrcMgr::CharacteristicKind kind,
                    FileID /*previous*/) override {
     const FileID file = sources_.getFileID(sources_.getExpansionLoc(location));
     if (reason == EnterFile && kind == SrcMgr::C_User) enter_user_file(file);
     if (reason == SystemHeaderPragma) log_.user_files_.erase(file);
-    switch_compiler_macros(log_.user_file_of(file) != nullptr);
+    switch_sides(log_.user_file_of(file) != nullptr);
   }
 
   void InclusionDirective(SourceLocation hash, const Token& keyword, StringRef name, bool angled, CharSourceRange range,
                           OptionalFileEntryRef file, StringRef search_path, StringRef, const Module*, bool,
                           SrcMgr::CharacteristicKind kind) override {
     if (!file) return;
+    if (macros_) macros_->note_include(*file);
     const bool is_next = keyword.getIdentifierInfo()->getName() == "include_next";
     const unsigned next_suffix = is_next ? sources_.getFileOffset(keyword.getLocation()) + strlen("include") : 0;
     record_include(hash, sources_.getExpansionRange(range), name, angled, next_suffix, *file, search_path, kind);
@@ -67,6 +73,8 @@ public:
     const MacroInfo* macro = definition.getMacroInfo();
     const int file = log_.file_of(name.getLocation());
     if (file < 0 || !macro || macro->isBuiltinMacro()) return;
+    if (macros_) macros_->note_expansion(*name.getIdentifierInfo(), *macro, arguments);
+    if (macros_) log_.failure = macros_->failure;
     expansion& use = log_.expansions_[name.getLocation()];
     use.name = name.getIdentifierInfo()->getName();
     use.macro = macro;
@@ -95,7 +103,7 @@ public:
       const MacroInfo* macro = preprocessor_.getMacroInfo(preprocessor_.getIdentifierInfo(name));
       if (!sites.empty() && macro && sources_.isInSystemHeader(macro->getDefinitionLoc()))
         log_.facts_.needs_host_pass = true;
-      if (!is_compiler_query(name)) continue;
+      if (macros_ || !is_compiler_query(name)) continue;
       for (const unsigned offset : sites)
         log_.doubtful_tokens.push_back({range.getBegin().getLocWithOffset(static_cast<int>(offset)), name.str()});
       break;
@@ -123,6 +131,8 @@ public:
 
   void watch(const Token& token) {
     if (token.isAnnotation()) return;
+    watch_kernel_head(token);
+    watch_launched_names(token);
     if (std::exchange(after_parallel_pragma_, false)) log_.parallel_statements.insert(token.getLocation());
     const bool named = token.is(tok::identifier) && is_site_name(token.getIdentifierInfo()->getName());
     if (!named && !token.isOneOf(tok::lesslessless, tok::kw_throw, tok::kw_operator)) return;
@@ -147,13 +157,20 @@ private:
     return real.str().str();
   }
 
-  int intern(FileEntryRef file, StringRef spelling) {
+  /// `included_at` is in the `#include` that names the file, if there is one.
+  int intern(FileEntryRef file, StringRef spelling, SourceLocation included_at) {
     file_table& table = log_.table_;
-    const auto [entry, added] = table.index.try_emplace(real_path_of(file), static_cast<int>(table.files.size()));
+    const std::string path = real_path_of(file);
+    std::string key = path;
+    if (const int includer = log_.file_of(included_at); includer >= 0 && table.split.contains(path))
+      key += "\n" + std::to_string(includer) + ":" + std::to_string(sources_.getExpansionLineNumber(included_at));
+    const auto [entry, added] = table.index.try_emplace(key, static_cast<int>(table.files.size()));
     if (added) {
       // Not Clang's buffer, which is patched.
-      const auto buffer = llvm::MemoryBuffer::getFile(entry->first);
-      table.files.push_back({entry->first, spelling.str(), buffer ? (*buffer)->getBuffer().str() : "", !buffer});
+      const auto buffer = llvm::MemoryBuffer::getFile(path);
+      const auto is_same = [&](const source_file& other) { return other.real_path == path; };
+      const auto inclusion = static_cast<unsigned>(key == path ? 0 : llvm::count_if(table.files, is_same));
+      table.files.push_back({path, spelling.str(), buffer ? (*buffer)->getBuffer().str() : "", !buffer, inclusion});
     }
     return entry->second;
   }
@@ -161,8 +178,9 @@ private:
   void enter_user_file(FileID id) {
     const OptionalFileEntryRef entry = sources_.getFileEntryRefForID(id);
     if (!entry || entry->getName().starts_with(virtual_root)) return;
-    const int index = intern(*entry, entry->getName());
+    const int index = intern(*entry, entry->getName(), sources_.getIncludeLoc(id));
     const source_file& file = log_.table_.files[index];
+    if (macros_) macros_->read_file(file.contents);
     const bool excluded = llvm::any_of(log_.excludes_, [&](const llvm::GlobPattern& pattern) {
       // A pattern may match the whole path, or any tail of it.
       StringRef tail = file.real_path;
@@ -194,7 +212,7 @@ private:
         const std::string& includer = log_.table_.files[from].spelling;
         folder = includer.substr(0, includer.rfind('/') + 1);
       }
-      to = intern(file, folder + name.str());
+      to = intern(file, folder + name.str(), range.getBegin());
     }
     if (from < 0) {
       if (to >= 0) log_.table_.files[to].pinned = true;
@@ -217,7 +235,7 @@ private:
     for (unsigned i = 0; i < macro.getNumParams() && i < arguments.getNumMacroArguments(); ++i) {
       std::string &text = use.arguments[i], quoted;
       for (const Token* token = arguments.getUnexpArgument(i); token->isNot(tok::eof); ++token) {
-        const std::string spelling = preprocessor_.getSpelling(*token);
+        const std::string spelling = log_.spelling_of(*token, preprocessor_);
         const bool gap = !text.empty() && (token->hasLeadingSpace() || token->isAtStartOfLine());
         text += (gap ? " " : "") + spelling;
         quoted += (gap ? " " : "") + (token->isLiteral() ? Lexer::Stringify(spelling) : spelling);
@@ -238,45 +256,30 @@ private:
     }
   }
 
-  void set_macro(StringRef name, MacroInfo* definition) {
-    IdentifierInfo* identifier = preprocessor_.getIdentifierInfo(name);
-    if (definition)
-      preprocessor_.appendDefMacroDirective(identifier, definition);
-    else if (preprocessor_.getMacroInfo(identifier))
-      preprocessor_.appendMacroDirective(identifier, new (preprocessor_.getPreprocessorAllocator())
-                                                         UndefMacroDirective(anywhere()));
-  }
-
-  SourceLocation anywhere() const { return sources_.getLocForStartOfFile(sources_.getMainFileID()); }
-
-  MacroInfo* number_macro(int value) {
-    MacroInfo* macro = preprocessor_.AllocateMacroInfo(anywhere());
-    Token token;
-    token.startToken();
-    token.setKind(tok::numeric_constant);
-    preprocessor_.CreateString(std::to_string(value), token);
-    macro->setTokens({token}, preprocessor_.getPreprocessorAllocator());
-    return macro;
-  }
-
-  /// The user's files must take the `#if` branches that they take under nvcc and GCC, so they see those compilers' macros.
-  /// Library headers see Clang's own, so that they take branches that Clang can parse. A library's templates are also parsed
-  /// only if they are instantiated, which saves more time than anything else.
-  void switch_compiler_macros(bool to_user) {
-    if (to_user == showing_to_user_ || log_.request_.language == dialect::opencl) return;
-    showing_to_user_ = to_user;
+  /// A library's templates are parsed only if they are instantiated, which saves more time than anything else.
+  void switch_sides(bool to_user) {
+    if (log_.request_.language == dialect::opencl) return;
     const_cast<LangOptions&>(preprocessor_.getLangOpts()).DelayedTemplateParsing = !to_user;
-    if (log_.request_.language != dialect::nvcc) return;
-    if (hidden_.empty()) {
-      hidden_ = {{"__NVCC__", number_macro(1)}, {"__CUDA__", nullptr}};
-      if (log_.request_.gcc_major) {
-        hidden_.emplace_back("__clang__", nullptr);
-        hidden_.emplace_back("__GNUC__", number_macro(log_.request_.gcc_major));
-        hidden_.emplace_back("__GNUC_MINOR__", number_macro(log_.request_.gcc_minor));
-      }
-    }
-    for (auto& [name, other] : hidden_)
-      set_macro(name, std::exchange(other, preprocessor_.getMacroInfo(preprocessor_.getIdentifierInfo(name))));
+    if (macros_) macros_->show_to_user(to_user);
+  }
+
+  void watch_launched_names(const Token& token) {
+    if (token.is(tok::identifier)) statement_names_.push_back(token.getIdentifierInfo());
+    if (token.is(tok::lesslessless) && log_.file_of(token.getLocation()) >= 0)
+      for (const IdentifierInfo* name : statement_names_)
+        log_.launched_names.emplace_back(token.getLocation(), name->getName());
+    if (token.is(tok::semi)) statement_names_.clear();
+  }
+
+  /// From `__global__` to the brace that opens the kernel's body.
+  void watch_kernel_head(const Token& token) {
+    if (token.is(tok::identifier) && token.getIdentifierInfo()->isStr("global") &&
+        log_.file_of(token.getLocation()) >= 0 && token.getLocation().isMacroID())
+      kernel_head_ = sources_.getExpansionLoc(token.getLocation());
+    if (kernel_head_.isInvalid() || !token.isOneOf(tok::l_brace, tok::semi)) return;
+    if (token.is(tok::l_brace))
+      log_.kernel_heads.emplace_back(kernel_head_, sources_.getExpansionLoc(token.getLocation()));
+    kernel_head_ = {};
   }
 
   preprocess_log& log_;
@@ -285,9 +288,10 @@ private:
   /// The first definition seen for a name at an offset of a file, and whether another has been seen since.
   std::map<std::tuple<int, unsigned, const IdentifierInfo*>, std::pair<const MacroInfo*, std::shared_ptr<bool>>>
       definitions_;
-  /// The compiler macros that are out of force: Clang's while a user's file is read, and nvcc's and GCC's otherwise.
-  std::vector<std::pair<StringRef, MacroInfo*>> hidden_;
-  bool showing_to_user_ = false;
+  /// Only where the compiler is nvcc.
+  std::optional<compiler_macros> macros_;
+  SourceLocation kernel_head_;
+  std::vector<const IdentifierInfo*> statement_names_;
   bool after_parallel_pragma_ = false;
   SourceLocation last_opening_;
   unsigned operator_token_ = 0;
@@ -344,6 +348,25 @@ bool preprocess_log::is_exempt(SourceLocation location) const {
   const SourceLocation reported = sources_->getFileLoc(location);
   const user_file* file = user_file_of(sources_->getFileID(reported));
   return (file && file->excluded) || commented(reported) || commented(sources_->getSpellingLoc(location));
+}
+
+void preprocess_log::split_inclusions(SourceLocation location) {
+  for (FileID file = sources_->getFileID(sources_->getExpansionLoc(location)); file != sources_->getMainFileID();
+       file = sources_->getFileID(sources_->getIncludeLoc(file))) {
+    const user_file* entered = user_file_of(file);
+    if (!entered) return;
+    const auto is_same_file = [&](const auto& other) { return other.second.index == entered->index; };
+    if (llvm::count_if(user_files_, is_same_file) > 1) table_.split.insert(table_.files[entered->index].real_path);
+  }
+}
+
+std::string preprocess_log::spelling_of(const Token& token, const Preprocessor& preprocessor) const {
+  const std::string parsed = preprocessor.getSpelling(token);
+  if (token.needsCleaning() || sources_->isLoadedSourceLocation(token.getLocation())) return parsed;
+  const auto [id, offset] = sources_->getDecomposedSpellingLoc(token.getLocation());
+  const user_file* file = user_file_of(id);
+  const bool may_be_patched = token.isOneOf(tok::l_paren, tok::r_paren, tok::string_literal);
+  return file && may_be_patched ? table_.files[file->index].contents.substr(offset, token.getLength()) : parsed;
 }
 
 bool preprocess_log::is_standard(SourceLocation location) const {

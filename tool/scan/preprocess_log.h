@@ -12,6 +12,7 @@
 namespace clang {
 class MacroInfo;
 class Preprocessor;
+class Token;
 } // namespace clang
 
 namespace culprit::tool {
@@ -49,6 +50,11 @@ public:
   /// It is in the toolkit, Clang's headers, or the C and C++ libraries.
   bool is_standard(clang::SourceLocation location) const;
 
+  /// Asks that the file of `location`, and those that include it, have a copy for each inclusion. See file_table::split.
+  void split_inclusions(clang::SourceLocation location);
+  /// As the user wrote it, which is not always what Clang was given: see patch_dialect().
+  std::string spelling_of(const clang::Token& token, const clang::Preprocessor& preprocessor) const;
+
   /// The expansion whose body holds `body_token`, and that token's index; or null.
   std::pair<expansion*, unsigned> body_token_at(clang::SourceLocation body_token);
   /// Whether the macro's body stringifies or pastes its token `index`.
@@ -57,8 +63,14 @@ public:
   std::vector<site_token> site_tokens;
   /// The first tokens of the statements that OpenMP directives apply to.
   llvm::DenseSet<clang::SourceLocation> parallel_statements;
-  /// Site-like tokens that were skipped on a condition that the real compiler may answer differently.
+  /// Where the compiler is Clang: site-like tokens that were skipped on a condition that it may answer differently.
   std::vector<site_token> doubtful_tokens;
+  /// Of each of the user's kernels, from `__global__` to the brace that opens its body.
+  std::vector<clang::SourceRange> kernel_heads;
+  /// For each `<<<` in the user's files, the identifiers of its statement that come before it.
+  std::vector<std::pair<clang::SourceLocation, llvm::StringRef>> launched_names;
+  /// Why the preprocessor may have gone wrong. Empty if it has not.
+  std::string failure;
 
 private:
   friend class log_callbacks;

@@ -98,16 +98,28 @@ void patch_special_registers(std::string& text, const std::vector<raw_token>& to
   }
 }
 
+/// `hash` starts a `#pragma`. In a macro's body it is an error to Clang, while nvcc reads it from the preprocessor's output.
+/// Clang also drops the statement after an `unroll` that it does not like.
+void patch_pragma(std::string& text, const std::vector<raw_token>& tokens, size_t hash) {
+  const bool is_macro_body = hash >= 3 && tokens[hash - 2].is("define") && tokens[hash - 3].kind == tok::hash;
+  const bool is_unroll = hash + 2 < tokens.size() && tokens[hash + 2].is("unroll");
+  if (tokens[hash].starts_line || hash == 0 ? !is_unroll : !is_macro_body) return;
+  for (size_t i = hash; i < tokens.size() && (i == hash || !tokens[i].starts_line); ++i)
+    for (unsigned at = tokens[i].offset; at < tokens[i].end(); ++at)
+      if (!StringRef(text).substr(at).ltrim("\\\r").starts_with("\n")) text[at] = ' ';
+}
+
 bool is_assembly_keyword(const raw_token& token) { return token.is("asm") || token.is("__asm__") || token.is("__asm"); }
 
 } // namespace
 
 void patch_dialect(std::string& text) {
-  if (text.find('<') == std::string::npos && text.find("asm") == std::string::npos) return;
+  if (text.find_first_of("<#") == std::string::npos && text.find("asm") == std::string::npos) return;
   const std::string original = text;
   const std::vector<raw_token> tokens = lex(original);
   for (size_t i = 0; i < tokens.size(); ++i) {
     if (is_assembly_keyword(tokens[i])) patch_special_registers(text, tokens, i);
+    if (i > 0 && tokens[i].is("pragma") && tokens[i - 1].kind == tok::hash) patch_pragma(text, tokens, i - 1);
     const size_t length = chevron_length(tokens, i, '<');
     if (!length) continue;
     if (i > 0 && tokens[i - 1].is("operator")) {
@@ -180,6 +192,24 @@ std::vector<unsigned> find_site_tokens(StringRef text) {
     if (launch || (named && tokens[i + 1].kind == tok::l_paren)) offsets.push_back(tokens[i].offset);
   }
   return offsets;
+}
+
+std::vector<StringRef> identifiers_in(StringRef text) {
+  std::vector<StringRef> names;
+  for (const raw_token& token : lex(text))
+    if (token.kind == tok::raw_identifier) names.push_back(token.text);
+  return names;
+}
+
+std::vector<StringRef> possible_compiler_macros(StringRef text) {
+  std::vector<StringRef> names;
+  bool in_directive = false;
+  for (const raw_token& token : lex(text)) {
+    if (token.starts_line) in_directive = token.kind == tok::hash;
+    if (token.kind == tok::raw_identifier && (in_directive || token.text.starts_with("__")))
+      names.push_back(token.text);
+  }
+  return names;
 }
 
 std::vector<StringRef> condition_identifiers(StringRef text) {

@@ -10,7 +10,8 @@
 namespace culprit::tool {
 
 /// Respells, without moving any other byte, what nvcc accepts and Clang does not: chevrons with spaces in them, braced
-/// launch configurations, and a special register with a single `%` in extended assembly.
+/// launch configurations, a special register with a single `%` in extended assembly, a `#pragma` as the body of a macro, and
+/// `#pragma unroll` in places and with counts that Clang refuses.
 void patch_dialect(std::string& text);
 
 /// The lines that `// culprit: off` exempts.
@@ -35,6 +36,11 @@ void find_architecture_use(llvm::StringRef text, architecture_use& use);
 
 /// The offsets of what look like launches and device sites.
 std::vector<unsigned> find_site_tokens(llvm::StringRef text);
+
+std::vector<llvm::StringRef> identifiers_in(llvm::StringRef text);
+
+/// The identifiers on the lines of `text` that start with `#`, and elsewhere those that start with two underscores.
+std::vector<llvm::StringRef> possible_compiler_macros(llvm::StringRef text);
 
 /// The identifiers in the `#if` and `#elif` lines of `text` that are not nested in another conditional.
 std::vector<llvm::StringRef> condition_identifiers(llvm::StringRef text);

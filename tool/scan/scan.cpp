@@ -23,10 +23,9 @@ std::vector<int> architectures_of(const unit_request& request) {
   return {distinct.begin(), distinct.end()};
 }
 
-} // namespace
-
-llvm::Expected<unit_facts> scan(const unit_request& request) {
+llvm::Expected<unit_facts> run_passes(const unit_request& request, const std::set<std::string>& split) {
   unit_facts unit;
+  unit.table.split = split;
   architecture_use use;
   size_t files_read = 0;
   const auto add_pass = [&](int architecture) -> llvm::Error {
@@ -46,6 +45,16 @@ llvm::Expected<unit_facts> scan(const unit_request& request) {
   if (request.language != dialect::opencl && (use.tells_host_from_device || llvm::any_of(unit.passes, needs_host)))
     if (llvm::Error error = add_pass(0)) return error;
   return unit;
+}
+
+} // namespace
+
+llvm::Expected<unit_facts> scan(const unit_request& request) {
+  for (std::set<std::string> split;;) {
+    llvm::Expected<unit_facts> unit = run_passes(request, split);
+    if (!unit || unit->table.split == split) return unit;
+    split = unit->table.split;
+  }
 }
 
 } // namespace culprit::tool

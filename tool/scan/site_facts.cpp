@@ -60,6 +60,11 @@ void merge_details(site_details& details, const site_details& other) {
   std::visit(merge, details);
 }
 
+bool lets_thread_leave(const site_fact& site) {
+  return !is_host_site(site) && !site.compiled_out && site.refusal.empty() && is_needed(site.details) &&
+         !std::holds_alternative<caller_facts>(site.details);
+}
+
 bool is_needed(const site_details& details) {
   const auto ask = [](const auto& facts) {
     if constexpr (requires { facts.is_needed(); })

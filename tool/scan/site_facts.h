@@ -81,7 +81,10 @@ struct trap_facts {
   trap_form form = trap_form::call;
   /// For a call: `__trap` or `__builtin_trap`.
   std::string name = {};
+  /// Its function would draw a warning if it could go on after the call, being [[noreturn]] or due to return a value.
+  bool must_not_return = false;
 
+  void merge(const trap_facts& other) { must_not_return |= other.must_not_return; }
   int id_number() const { return static_cast<int>(form); }
 };
 
@@ -117,6 +120,8 @@ struct bounds_facts {
   unsigned record_flags = 0;
   /// The pointer is an argument of an atomic or the like, so the check must give it back as the pointer it was.
   bool passes_pointer_on = false;
+  /// The pointer starts a sum of several terms, all of which is site_fact::parts.
+  bool starts_sum = false;
 
   /// The one check that suits every instantiation. Nothing if the access needs none, or can have none.
   std::optional<bounds_check> common_check() const;
@@ -173,6 +178,8 @@ struct site_fact {
   std::optional<std::string> message;
   /// detail::site_flags.
   unsigned flags = 0;
+  /// With detail::cannot_throw: why. The plan sets it.
+  std::string no_throw_reason;
   /// The nodes of the call graph that contain it: a template and each of its instantiations.
   std::vector<int> functions;
 
@@ -222,6 +229,9 @@ std::string id_tag(const site_details& details);
 
 /// `other` must be of the same kind. By default `details` stays as it is.
 void merge_details(site_details& details, const site_details& other);
+
+/// Whether a thread may record a failure there and end, as far as one pass can tell.
+bool lets_thread_leave(const site_fact& site);
 
 /// True by default.
 bool is_needed(const site_details& details);

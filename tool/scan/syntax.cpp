@@ -31,11 +31,6 @@ void walk_from(const Stmt* statement, SmallVectorImpl<const Stmt*>& path,
   path.pop_back();
 }
 
-const CXXDestructorDecl* destructor_of(QualType type) {
-  const CXXRecordDecl* record = type.isNull() ? nullptr : type->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
-  return record && record->hasDefinition() && !record->hasTrivialDestructor() ? record->getDestructor() : nullptr;
-}
-
 template <class Attribute> bool is_marked(const FunctionDecl& function) {
   return llvm::any_of(function.specific_attrs<Attribute>(), [](const Attribute* mark) { return !mark->isImplicit(); });
 }
@@ -134,6 +129,11 @@ SmallVector<const Stmt*> code_of(const FunctionDecl& function) {
   return code;
 }
 
+const CXXDestructorDecl* destructor_of(QualType type) {
+  const CXXRecordDecl* record = type.isNull() ? nullptr : type->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
+  return record && record->hasDefinition() && !record->hasTrivialDestructor() ? record->getDestructor() : nullptr;
+}
+
 SmallVector<const FunctionDecl*, 2> callees_of(const Stmt& statement) {
   SmallVector<const FunctionDecl*, 2> callees;
   const auto add = [&](const FunctionDecl* callee) {
@@ -164,6 +164,18 @@ SmallVector<const FunctionDecl*, 2> callees_of(const Stmt& statement) {
       add(dyn_cast_or_null<FunctionDecl>(callee->getReferencedDeclOfCallee()));
   }
   return callees;
+}
+
+ArrayRef<const Expr*> arguments_of(const Stmt& statement) {
+  if (const auto* call = dyn_cast<CallExpr>(&statement)) return {call->getArgs(), call->getNumArgs()};
+  if (const auto* made = dyn_cast<CXXConstructExpr>(&statement)) return {made->getArgs(), made->getNumArgs()};
+  return {};
+}
+
+ArrayRef<const Expr*> arguments_for(const Stmt& statement, const FunctionDecl& callee) {
+  const bool has_object = isa<CXXOperatorCallExpr>(statement) && isa<CXXMethodDecl>(callee) &&
+                          !callee.hasCXXExplicitFunctionObjectParameter();
+  return arguments_of(statement).drop_front(has_object);
 }
 
 StringRef name_of(const NamedDecl* declaration) {

@@ -33,9 +33,18 @@ bool can_be_bypassed(const clang::Stmt& part, statement_path path, const clang::
 /// The parts of a function that run: its member initializers and its body.
 llvm::SmallVector<const clang::Stmt*> code_of(const clang::FunctionDecl& function);
 
+/// Null if an object of `type`, or an array's element, needs none.
+const clang::CXXDestructorDecl* destructor_of(clang::QualType type);
+
 /// The functions that `statement` itself calls, implicit constructors and destructors included. Where Clang could not
 /// resolve a call, every candidate.
 llvm::SmallVector<const clang::FunctionDecl*, 2> callees_of(const clang::Stmt& statement);
+
+/// Empty for a statement that is neither a call nor a construction.
+llvm::ArrayRef<const clang::Expr*> arguments_of(const clang::Stmt& statement);
+
+/// Those of them that go to the parameters of `callee`: without the object of an operator that is a member.
+llvm::ArrayRef<const clang::Expr*> arguments_for(const clang::Stmt& statement, const clang::FunctionDecl& callee);
 
 /// Empty for an operator, a constructor and the like.
 llvm::StringRef name_of(const clang::NamedDecl* declaration);

@@ -59,8 +59,11 @@ void find_trap_site(scan_context& context, const visit& at) {
   } else if (is_trap_call(at.statement)) {
     const auto [name, token] = global_callee(cast<CallExpr>(at.statement));
     const trap_facts facts{trap_form::call, name.str()};
-    if (site_fact* site = context.site_at(facts, {token, token, {token, at.statement.getEndLoc()}}, at))
-      site->can_be_bypassed &= can_be_bypassed(at.statement, at.path, context.ast);
+    site_fact* site = context.site_at(facts, {token, token, {token, at.statement.getEndLoc()}}, at);
+    if (!site) return;
+    site->can_be_bypassed &= can_be_bypassed(at.statement, at.path, context.ast);
+    if (at.function && (!at.function->getReturnType()->isVoidType() || at.function->isNoReturn()))
+      site->as<trap_facts>().must_not_return = true;
   }
 }
 

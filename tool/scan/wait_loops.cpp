@@ -3,6 +3,7 @@
 // A *poll* reads, at the same address in every iteration, a value that another thread may change. A loop waits if its exit
 // depends on a poll. So a compare-and-swap that retries with the value it saw, a work queue, and a probe through a table
 // are not waits: each ends whatever the other threads do.
+#include "tool/ptx/inline_assembly.h"
 #include "tool/scan/context.h"
 
 #include "clang/AST/ASTContext.h"
@@ -93,20 +94,12 @@ public:
     if (const auto* load = dyn_cast<ImplicitCastExpr>(&statement); load && load->getCastKind() == CK_LValueToRValue) {
       const Expr* source = load->getSubExpr();
       const VarDecl* root = root_variable(source);
-      // A __shared__ variable that the loop sets is a poll even if it is not volatile: commonly one thread sets it for all
-      // the others, between barriers.
-      const bool is_shared = root && root->hasAttr<CUDASharedAttr>() && changing_.contains(root);
-      const bool is_own = root && root->hasLocalStorage() && !is_shared && !root->getType()->isPointerType() &&
-                          !root->getType()->isReferenceType() && isa<DeclRefExpr>(source->IgnoreParens());
-      return ((source->getType().isVolatileQualified() && !is_own) || is_shared) && is_fixed(source);
+      const bool is_own = root && root->hasLocalStorage() && !root->hasAttr<CUDASharedAttr>() &&
+                          !root->getType()->isPointerType() && !root->getType()->isReferenceType() &&
+                          isa<DeclRefExpr>(source->IgnoreParens());
+      return source->getType().isVolatileQualified() && !is_own && is_fixed(source);
     }
-    if (isa<GCCAsmStmt>(statement)) {
-      const std::string text = assembly_text(statement);
-      return llvm::any_of(std::initializer_list<StringRef>{"ld.volatile", "ld.acquire", "ld.relaxed", "ld.cg", "ld.cv",
-                                                           "ld.global.cg", "ld.global.cv", "ld.global.acquire",
-                                                           "ld.global.relaxed", "ld.mmio", "atom."},
-                          [&](StringRef instruction) { return StringRef(text).contains(instruction); });
-    }
+    if (const auto* assembly = dyn_cast<GCCAsmStmt>(&statement)) return assembly_polls(*assembly);
     const auto* call = dyn_cast<CallExpr>(&statement);
     const FunctionDecl* callee = call ? call->getDirectCallee() : nullptr;
     if (!callee) return false;
@@ -133,6 +126,16 @@ private:
     return !mentions(address, changing_, root && !root->getType()->isPointerType() ? root : nullptr);
   }
 
+  /// nvcc repeats volatile assembly, so there even a plain load may see another thread's write.
+  bool assembly_polls(const GCCAsmStmt& assembly) const {
+    const bool repeats_address =
+        llvm::none_of(assembly.inputs(), [&](const Expr* input) { return mentions(input, changing_); });
+    return llvm::any_of(ptx::read_inline_assembly(assembly_text(assembly)), [&](const ptx::instruction& instruction) {
+      if (instruction.does != ptx::effect::load) return instruction.does == ptx::effect::update;
+      return instruction.is_fresh || (!instruction.is_read_only && assembly.isVolatile() && repeats_address);
+    });
+  }
+
   bool steps_with_loop(const Expr* argument) const {
     if (argument->getType()->isPointerType()) return !is_fixed(argument);
     return argument->getType()->isIntegerType() && mentions(argument, changing_);
@@ -144,8 +147,8 @@ private:
     const StringRef name = name_of(&callee);
     const auto* method = dyn_cast<CXXMethodDecl>(&callee);
     const bool is_member = method && name_of(method->getParent()).contains("atomic");
-    if (!is_member && !name.starts_with("atomic") && !name.starts_with("__nv_atomic_") && name != "__ldcg" &&
-        name != "__ldcv")
+    if (!is_member && !name.starts_with("atomic") && !name.starts_with("__nv_atomic_") &&
+        (!name.starts_with("__ld") || name == "__ldg"))
       return std::nullopt;
     if (isa<CXXOperatorCallExpr>(call) || name.contains("store") || is_retry(call)) return false;
     const auto* member_call = dyn_cast<CXXMemberCallExpr>(&call);
@@ -174,11 +177,7 @@ bool function_polls(scan_context& context, const FunctionDecl& function) {
   if (!body) return false;
   return answer_once(context.polls, function, [&] {
     const poll_finder finder(context, *body);
-    const auto polls = [&](const Stmt& statement) {
-      // A function's own shared scratch space is not what its caller waits for.
-      const auto* load = dyn_cast<ImplicitCastExpr>(&statement);
-      return (!load || load->getSubExpr()->getType().isVolatileQualified()) && finder.is_poll(statement);
-    };
+    const auto polls = [&](const Stmt& statement) { return finder.is_poll(statement); };
     return !any_in(body, [&](const Stmt& statement) { return finder.is_retry(statement); }) && any_in(body, polls);
   });
 }

@@ -60,6 +60,20 @@ llvm::Error write_file(const llvm::Twine& path, llvm::StringRef contents) {
   return cannot_write(why);
 }
 
+static std::string seal_of(llvm::StringRef path, llvm::StringRef contents) {
+  return digest(llvm::sys::path::filename(path).str() + digest(contents));
+}
+
+llvm::Error write_sealed_file(llvm::StringRef path, llvm::StringRef contents) {
+  return write_file(path, seal_of(path, contents) + '\n' + contents.str());
+}
+
+std::optional<std::string> read_sealed_file(llvm::StringRef path) {
+  const std::string stored = llvm::expectedToOptional(read_file(path)).value_or("");
+  const auto [seal, contents] = llvm::StringRef(stored).split('\n');
+  return seal == seal_of(path, contents) ? std::optional(contents.str()) : std::nullopt;
+}
+
 std::string file_stamp(const llvm::Twine& path) {
   fs::file_status status;
   if (fs::status(path, status)) return "absent";

@@ -4,6 +4,7 @@
 #include "llvm/ADT/Twine.h"
 #include "llvm/Support/Error.h"
 
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -22,6 +23,11 @@ llvm::Expected<std::string> read_file(const llvm::Twine& path);
 /// Creates the folders above it too. Readers see the old contents or the new, never a part. A file that already has
 /// these contents keeps its time stamp.
 llvm::Error write_file(const llvm::Twine& path, llvm::StringRef contents);
+
+/// A *sealed* file starts with a digest of its name and the rest of it, so that damage shows. Reading gives nothing for one
+/// that is missing or damaged.
+llvm::Error write_sealed_file(llvm::StringRef path, llvm::StringRef contents);
+std::optional<std::string> read_sealed_file(llvm::StringRef path);
 
 /// Changes whenever the file is replaced. For programs, which are too large to hash each time.
 std::string file_stamp(const llvm::Twine& path);

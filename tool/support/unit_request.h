@@ -34,6 +34,14 @@ struct register_limit {
   unsigned registers = 0;
 };
 
+/// How nvcc runs the host compiler to preprocess a source for one of its passes, less the source, the output, and the
+/// project's own macros and folders.
+struct preprocessor_command {
+  /// `__CUDA_ARCH__`, or 0 for the host.
+  int architecture = 0;
+  std::vector<std::string> words;
+};
+
 struct unit_request {
   /// As spelled on the command line, because `__FILE__` repeats the spelling.
   std::string source;
@@ -47,8 +55,8 @@ struct unit_request {
   std::string standard;
   /// The virtual architectures, such as 90. Empty for the compiler's default.
   std::vector<int> architectures;
-  /// What targets such as sm_90a define, each as `__CUDA_ARCH__` and then the option: "900-D__CUDA_ARCH_FEAT_SM90_ALL".
-  std::vector<std::string> feature_macros;
+  /// Only for nvcc. Where a target and its specific form, such as sm_90 and sm_90a, are both built, the second's comes first.
+  std::vector<preprocessor_command> preprocessors;
   bool relocatable = false;
   bool link_time_optimized = false;
   bool extended_lambda = false;
@@ -56,8 +64,8 @@ struct unit_request {
   bool device_debug = false;
   bool per_thread_stream = false;
   toolkit cuda;
-  /// The host compiler's `__GNUC__` and `__GNUC_MINOR__`, or 0 where it is not GCC.
-  int gcc_major = 0, gcc_minor = 0;
+  /// Changes whenever the host compiler is replaced.
+  std::string host_compiler_stamp;
   /// The folder of the host compiler's libgcc.a, which leads to its C++ headers. Empty to let Clang choose.
   std::string gcc_install_dir;
 
@@ -70,7 +78,7 @@ struct unit_request {
   std::string resource_dir;
   /// Holds culprit/culprit.h.
   std::string include_dir;
-  /// Where precompiled headers may be kept. Empty for nowhere.
+  /// The cache, for precompiled headers and the compilers' answers. Empty if there is none.
   std::string cache_dir;
 };
 

@@ -28,6 +28,8 @@ struct listed_site {
   std::string reason;
   /// For a site left alone: its line of source, to show under the warning.
   std::string source_line;
+  /// For a launch or a call that may not throw: why. Otherwise empty.
+  std::string no_throw_reason = {};
 };
 
 struct listed_kernel {
@@ -36,6 +38,10 @@ struct listed_kernel {
   bool survives = true;
   /// Otherwise: why a thread may not leave it.
   std::string reason;
+  /// False if it can run no check of culprit's.
+  bool reaches_site = false;
+  /// False for a template that this unit never instantiates, of which only the text can be judged.
+  bool is_instantiated = true;
 };
 
 /// Inline assembly that a kernel can reach, outside the toolkit's headers, other than `trap;`.

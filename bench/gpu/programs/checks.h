@@ -1,7 +1,8 @@
 // Picks how `assert` is implemented. With no CHECKS_* macro it is the native one: the source that culprit is given.
 //
 // Two baselines hand their kernels extra parameters. For them, functions that assert end their parameters with
-// CHECK_PARAMS, calls end with CHECK_ARGS, and a `launch_check` goes round each launch. Otherwise all three are empty.
+// CHECK_PARAMS, calls end with CHECK_ARGS, a class whose operators assert has CHECK_MEMBERS, and a `launch_check` goes round
+// each launch. Otherwise all of these are empty.
 #pragma once
 
 #include "harness.h"
@@ -20,6 +21,7 @@
 
 #define CHECK_PARAMS
 #define CHECK_ARGS
+#define CHECK_MEMBERS
 #define CHECK_LAUNCH_ARGS(check)
 
 struct launch_check {

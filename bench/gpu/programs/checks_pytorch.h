@@ -21,6 +21,9 @@ struct assert_log {
 
 #define CHECK_PARAMS , assert_log *failure_log, unsigned launch_number
 #define CHECK_ARGS , failure_log, launch_number
+#define CHECK_MEMBERS                                                                                                  \
+  assert_log* failure_log;                                                                                             \
+  unsigned launch_number;
 #define CHECK_LAUNCH_ARGS(check) , check.log(), check.number()
 
 __device__ inline void copy_text(char* to, const char* from) {

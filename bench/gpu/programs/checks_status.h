@@ -5,6 +5,7 @@
 
 #define CHECK_PARAMS , int* block_status
 #define CHECK_ARGS , block_status
+#define CHECK_MEMBERS int* block_status;
 #define CHECK_LAUNCH_ARGS(check) , check.device_status()
 
 __device__ inline void fail_block(int* block_status, int line) {

@@ -2,7 +2,7 @@
 // some outputs against the host's and replies with a hash of all; `KERNEL N` times N launches by CUDA events.
 //
 // Inputs are small whole numbers, so float results are exact whatever the compiler contracts or reorders.
-#include "kernels.h"
+#include "span_kernels.h"
 
 #include <cstdint>
 #include <cstring>
@@ -82,7 +82,7 @@ struct sizes {
   int side = 4096;
 };
 
-workload make_gather(sizes size) {
+template <bool through_spans> workload make_gather(sizes size) {
   const int n = size.elements / 2;
   const noise values{1, 1000}, indices{2, unsigned(n / 4)};
   const float* table = input<float>(n / 4, values);
@@ -90,13 +90,17 @@ workload make_gather(sizes size) {
   float* out = allocate<float>(n);
   const auto launch = [=] {
     const launch_check check(blocks_for(n), nullptr);
-    gather<<<blocks_for(n), block_size>>>(out, table, n / 4, index, n CHECK_LAUNCH_ARGS(check));
+    if (through_spans)
+      span_gather<<<blocks_for(n), block_size>>>(span_of(out, n, check), span_of(table, n / 4, check),
+                                                 span_of(index, n, check));
+    else
+      gather<<<blocks_for(n), block_size>>>(out, table, n / 4, index, n CHECK_LAUNCH_ARGS(check));
     check.finish();
   };
   return make_workload(out, n, launch, [=](int i) { return values(indices(i)); });
 }
 
-workload make_stencil(sizes size) {
+template <bool through_spans> workload make_stencil(sizes size) {
   const int side = size.side, padded = side + 2 * stencil_radius;
   const noise values{3, 256};
   const matrix<const float> in{input<float>(padded * padded, values), padded, padded};
@@ -104,7 +108,10 @@ workload make_stencil(sizes size) {
   const auto launch = [=] {
     const dim3 block(32, 8), grid(side / 32, side / 8);
     const launch_check check(grid, nullptr);
-    stencil<<<grid, block>>>(out, in CHECK_LAUNCH_ARGS(check));
+    if (through_spans)
+      span_stencil<<<grid, block>>>(span_of(out, check), span_of(in, check), side);
+    else
+      stencil<<<grid, block>>>(out, in CHECK_LAUNCH_ARGS(check));
     check.finish();
   };
   return make_workload(out.data, side * side, launch, [=](int i) {
@@ -117,7 +124,7 @@ workload make_stencil(sizes size) {
   });
 }
 
-workload make_gemm(sizes size) {
+template <bool through_spans> workload make_gemm(sizes size) {
   const int side = size.side / 8 * 3;
   const noise a_values{4, 64}, b_values{5, 64};
   const matrix<const float> a{input<float>(side * side, a_values), side, side};
@@ -126,7 +133,10 @@ workload make_gemm(sizes size) {
   const auto launch = [=] {
     const dim3 block(tile, tile), grid(side / tile, side / tile);
     const launch_check check(grid, nullptr);
-    gemm<<<grid, block>>>(c, a, b CHECK_LAUNCH_ARGS(check));
+    if (through_spans)
+      span_gemm<<<grid, block>>>(span_of(c, check), span_of(a, check), span_of(b, check), side);
+    else
+      gemm<<<grid, block>>>(c, a, b CHECK_LAUNCH_ARGS(check));
     check.finish();
   };
   return make_workload(c.data, side * side, launch, [=](int i) {
@@ -136,7 +146,7 @@ workload make_gemm(sizes size) {
   });
 }
 
-workload make_spmv(sizes size) {
+template <bool through_spans> workload make_spmv(sizes size) {
   const int rows = size.elements / 32, nonzeros = row_starts{}(rows);
   const noise a_values{6, 256}, x_values{9, 256};
   const banded_columns columns{unsigned(rows)};
@@ -150,7 +160,12 @@ workload make_spmv(sizes size) {
   float* y = allocate<float>(rows);
   const auto launch = [=] {
     const launch_check check(blocks_for(rows), nullptr);
-    spmv<<<blocks_for(rows), block_size>>>(y, a, x CHECK_LAUNCH_ARGS(check));
+    if (through_spans)
+      span_spmv<<<blocks_for(rows), block_size>>>(span_of(y, rows, check), span_of(a.row_start, rows + 1, check),
+                                                  span_of(a.column, nonzeros, check), span_of(a.value, nonzeros, check),
+                                                  span_of(x, rows, check));
+    else
+      spmv<<<blocks_for(rows), block_size>>>(y, a, x CHECK_LAUNCH_ARGS(check));
     check.finish();
   };
   return make_workload(y, rows, launch, [=](int row) {
@@ -257,8 +272,10 @@ double time_us(const workload& work, long launches) {
 
 int main(int argc, char** argv) {
   const std::map<std::string, workload (*)(sizes)> makers{
-      {"gather", make_gather},       {"stencil", make_stencil}, {"gemm", make_gemm},           {"spmv", make_spmv},
-      {"reduction", make_reduction}, {"scan", make_scan},       {"histogram", make_histogram}, {"filter", make_filter}};
+      {"gather", make_gather<false>},       {"stencil", make_stencil<false>}, {"gemm", make_gemm<false>},
+      {"spmv", make_spmv<false>},           {"reduction", make_reduction},    {"scan", make_scan},
+      {"histogram", make_histogram},        {"filter", make_filter},          {"span_gather", make_gather<true>},
+      {"span_stencil", make_stencil<true>}, {"span_gemm", make_gemm<true>},   {"span_spmv", make_spmv<true>}};
   std::map<std::string, workload> made;
   sizes size;
   return serve(argc, argv, [&](const std::string& word, long number) -> reply {

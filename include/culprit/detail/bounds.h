@@ -116,10 +116,12 @@ template <class Index> static CULPRIT_INLINE void check_index(u64 site, u32 flag
 #define CULPRIT_CHECKED CULPRIT_INLINE constexpr
 #define CULPRIT_AT_RUN_TIME(...) static_cast<void>(__builtin_is_constant_evaluated() || (__VA_ARGS__, true))
 #define CULPRIT_IF_CONSTEXPR_CHECKED(wrap, check, site, flags, ...) wrap(check, site, flags, __VA_ARGS__)
+#define CULPRIT_CONSTEXPR_TOTAL CULPRIT_TOTAL
 #else
 #define CULPRIT_CHECKED CULPRIT_INLINE
 #define CULPRIT_AT_RUN_TIME(...) __VA_ARGS__
 #define CULPRIT_IF_CONSTEXPR_CHECKED(wrap, check, site, flags, ...) (__VA_ARGS__)
+#define CULPRIT_CONSTEXPR_TOTAL(...) (__VA_ARGS__)
 #endif
 
 // These are overloads, not a template, so that an index is promoted as the built-in operator would promote it.
@@ -148,6 +150,16 @@ template <class T> struct checked_pointer {
   CULPRIT_CHECKED T* operator->() const { return at(0); }
 };
 
+/// `p + a + b`, where only `p` and the whole sum can be edited. It adds the terms up, and then checks once.
+template <class T> struct checked_sum {
+  checked_pointer<T> pointer;
+  i64 index;
+
+  CULPRIT_CHECKED checked_sum operator+(i64 term) const { return checked_sum{pointer, index + term}; }
+  CULPRIT_CHECKED checked_sum operator-(i64 term) const { return checked_sum{pointer, index - term}; }
+  CULPRIT_CHECKED T* total() const { return pointer.at(index); }
+};
+
 template <class T> struct checked_array {
   T* base;
   u64 extent;
@@ -162,6 +174,9 @@ template <class T> struct checked_array {
 
 template <class T> CULPRIT_CHECKED checked_pointer<T> in_allocation(u64 site, u32 flags, T* base) {
   return checked_pointer<T>{base, site, flags};
+}
+template <class T> CULPRIT_CHECKED checked_sum<T> in_sum(u64 site, u32 flags, T* base) {
+  return checked_sum<T>{checked_pointer<T>{base, site, flags}, 0};
 }
 template <class T, size_t Extent> CULPRIT_CHECKED checked_array<T> in_array(u64 site, u32 flags, T (&base)[Extent]) {
   return checked_array<T>{base, Extent, site, flags};
@@ -181,7 +196,10 @@ template <class T> CULPRIT_INLINE checked_array<T> in_dynamic_shared(u64 site, u
 
 #define CULPRIT_IN(check, site, flags, ...) culprit::detail::check(site, flags, __VA_ARGS__)
 #define CULPRIT_IN_PLACE(check, site, flags, ...) (culprit::detail::check(site, flags, __VA_ARGS__) + 0)
+#define CULPRIT_TOTAL(...) (__VA_ARGS__).total()
 #else
+#define CULPRIT_TOTAL(...) (__VA_ARGS__)
+#define CULPRIT_CONSTEXPR_TOTAL(...) (__VA_ARGS__)
 #define CULPRIT_IN(check, site, flags, ...) (__VA_ARGS__)
 #define CULPRIT_IN_PLACE(check, site, flags, ...) (__VA_ARGS__)
 #define CULPRIT_IF_CONSTEXPR_CHECKED(wrap, check, site, flags, ...) (__VA_ARGS__)

@@ -7,7 +7,7 @@
 namespace culprit {
 namespace detail {
 
-/// Not [[noreturn]], as `__trap()` is not: the code after it must draw no new warning.
+/// Not [[noreturn]], so that it can pause the warp.
 static CULPRIT_INLINE void trap(u64 site, u32 flags) {
   if (pause_warp(flags)) fail(site, flags);
 }

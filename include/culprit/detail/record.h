@@ -97,6 +97,8 @@ struct host_page {
   u32 ready[record_count];
   /// `number << verdict_width | verdict`, from the host. The held thread sets it to 0 when it has read it.
   u32 verdicts[verdict_count];
+  /// One more than the number of the latest record of each slot whose launch is over, from the host. See has_grid_failed().
+  u32 finished[verdict_count];
   record records[record_count];
 };
 
@@ -124,7 +126,8 @@ struct alignas(16) caller_note {
 };
 
 /// Device memory. A *cell* is a slot of a hash table that forgets on collision: its high half says whose it is, and its low
-/// half is a number. A grid's cell has the number of its record, and a block's cell the index of its entry.
+/// half is a number. A grid's cell has the number of its record, and a block's cell the index of its entry. The lowest bit of
+/// the high half is 1, until verdict_leave_and_forget clears it.
 struct device_state {
   device_control control;
   caller_note callers[warp_slot_count];

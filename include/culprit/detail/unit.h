@@ -2,6 +2,7 @@
 //   CULPRIT_UNIT_NAME      its source, as a string
 //   CULPRIT_UNIT_RECORDS   it has device sites, or marks a kernel
 //   CULPRIT_UNIT_BOUNDS    it has index checks
+//   CULPRIT_UNIT_ROLL_CALLS  it has roll calls
 //   CULPRIT_UNIT_SEPARATE  it is relocatable, and not meant for link-time optimisation
 //   CULPRIT_UNIT_NATIVE_SITES  under CULPRIT_NEVER_BOUND, the text, file and line of each site
 // The launcher defines CULPRIT_NEVER_BOUND for device code alone, such as PTX, which another program will load.
@@ -71,6 +72,15 @@ template <class T> void rethrow_as(const void*) {}
 #endif
 #ifdef CULPRIT_UNIT_BOUNDS
 #include "bounds.h"
+#endif
+#if defined(CULPRIT_UNIT_ROLL_CALLS) && defined(__CUDA_ARCH__)
+#include "roll_call.h"
+#elif defined(CULPRIT_UNIT_ROLL_CALLS)
+#define CULPRIT_BARRIER(...) __VA_ARGS__
+#define CULPRIT_VOTING_BARRIER(...) __VA_ARGS__
+#define CULPRIT_LANES(...) __VA_ARGS__
+#define CULPRIT_WARP_OPERATION(...) __VA_ARGS__
+#define CULPRIT_WARP_BARRIER(...) __VA_ARGS__
 #endif
 
 // Starts a kernel that a failing thread may not leave.

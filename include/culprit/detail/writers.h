@@ -159,8 +159,10 @@ static __device__ CULPRIT_SMALL void await_verdict(u32 number) {
     answer = load_fresh(word) ^ number << verdict_width;
   } while (answer < verdict_leave || answer > verdict_trap);
   if (answer == verdict_trap) asm volatile("trap;");
-  if (answer == verdict_leave_and_forget)
-    store_now(bound_state().grid_cells[grid_key(read_gridid(), 0) % grid_cell_count], u64(0));
+  if (answer == verdict_leave_and_forget) {
+    const u32 key = grid_key(read_gridid(), 0);
+    store_now(bound_state().grid_cells[key % grid_cell_count], u64(key & ~1u) << 32 | number);
+  }
   store_now(word, 0u);
   __threadfence_system();
 }

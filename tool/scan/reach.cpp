@@ -1,4 +1,4 @@
-#include "tool/plan/reach.h"
+#include "tool/scan/reach.h"
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/DenseSet.h"
@@ -34,15 +34,12 @@ public:
     }
   }
 
-  /// By function: whether it is one of the roots, or may run under one.
-  std::vector<bool> found() const {
-    std::vector<bool> all;
-    for (const int root : found_by_) all.push_back(root != nobody);
-    return all;
-  }
+  /// By function: a root that it is, or may run under; or `nobody`.
+  const std::vector<int>& found_by() const { return found_by_; }
+
+  static constexpr int nobody = -1;
 
 private:
-  static constexpr int nobody = -1;
   const std::vector<function_fact>& functions_;
   /// By function: the last root that it was found from.
   std::vector<int> found_by_;
@@ -72,34 +69,51 @@ std::vector<kernel_reach> reach_of_kernels(const pass_facts& pass) {
     };
     enqueue(kernel.function);
     bool calls_indirectly = false;
+    // By a parameter that nothing has called yet: what has been passed for it.
+    llvm::SmallDenseMap<int, std::vector<int>> passed;
     for (size_t next = 0; next < queue.size(); ++next) {
       const function_fact& function = functions[queue[next]];
       llvm::append_range(reach.sites, sites_in[queue[next]]);
       for (const listed_assembly& assembly : function.assembly) reach.assembly.push_back(&assembly);
-      if (reach.hazard.empty()) reach.hazard = function.hazard;
-      reach.reaches_unknown = reach.reaches_unknown || function.is_defined_elsewhere || function.calls_indirectly;
+      llvm::append_range(reach.meetings, function.meetings);
+      reach.has_meeting = reach.has_meeting || function.has_meeting;
+      if (reach.hazard.empty() && !(function.is_uninstantiated && kernel.is_pattern)) reach.hazard = function.hazard;
+      reach.reaches_lost_code = reach.reaches_lost_code || function.is_lost;
+      reach.reaches_unknown =
+          reach.reaches_unknown || function.is_defined_elsewhere || function.calls_indirectly || function.is_lost;
       reach.launches_children = reach.launches_children || function.launches_children;
       reach.has_open_loop = reach.has_open_loop || function.has_open_loop;
       enqueue(function.callees);
+      enqueue(passed.lookup(queue[next]));
+      for (const auto& [parameter, target] : function.functions_passed) {
+        passed[parameter].push_back(target);
+        if (last_visitor[parameter] == &kernel) enqueue(target);
+      }
       if (function.calls_indirectly && !std::exchange(calls_indirectly, true)) enqueue(indirect_targets);
     }
     if (reach.hazard.empty() && calls_indirectly) reach.hazard = "it calls through a pointer or a virtual function";
+    if (reach.hazard.empty()) reach.hazard = kernel.survivor_hazard;
   }
   return all;
 }
 
-std::vector<bool> functions_that_cannot_throw(const pass_facts& pass) {
+std::vector<std::string> reasons_not_to_throw(const pass_facts& pass) {
   call_search search(pass);
   for (size_t function = 0; function < pass.functions.size(); ++function)
-    if (pass.functions[function].forbids_throw) search.add_root(static_cast<int>(function));
-  return search.found();
+    if (!pass.functions[function].forbids_throw.empty()) search.add_root(static_cast<int>(function));
+  std::vector<std::string> reasons;
+  for (const int root : search.found_by())
+    reasons.push_back(root == call_search::nobody ? "" : "it may run inside " + pass.functions[root].forbids_throw);
+  return reasons;
 }
 
 std::vector<bool> functions_in_loops(const pass_facts& pass) {
   call_search search(pass);
   for (const function_fact& function : pass.functions)
     for (const int callee : function.looped_callees) search.add_root(callee);
-  return search.found();
+  std::vector<bool> found;
+  for (const int root : search.found_by()) found.push_back(root != call_search::nobody);
+  return found;
 }
 
 } // namespace culprit::tool
