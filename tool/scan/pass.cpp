@@ -127,9 +127,15 @@ llvm::Error run_clang(const std::vector<std::string>& arguments, IntrusiveRefCnt
   return errors.fatal.empty() ? llvm::Error::success() : llvm::createStringError(errors.fatal);
 }
 
+struct prelude_files {
+  std::string precompiled_path;
+  /// Clang checks that the header of the host compiler's macros is still what it precompiled.
+  std::string host_macros;
+};
+
 /// The toolkit's headers take most of a small file's parse, and are the same for every file.
-llvm::Expected<std::string> precompiled_prelude(const unit_request& request, std::vector<std::string> arguments,
-                                                const std::vector<std::string>& preprocessor) {
+llvm::Expected<prelude_files> precompiled_prelude(const unit_request& request, std::vector<std::string> arguments,
+                                                  const std::vector<std::string>& preprocessor) {
   std::string key = getClangFullVersion() + llvm::join(arguments, "\n") + llvm::join(preprocessor, "\n");
   key += request.host_compiler_stamp;
   for (const virtual_header& header : virtual_headers()) key += header.text;
@@ -143,13 +149,15 @@ llvm::Expected<std::string> precompiled_prelude(const unit_request& request, std
   SmallString<256> folder(request.cache_dir);
   if (folder.empty()) llvm::sys::path::system_temp_directory(/*ErasedOnReboot=*/true, folder);
   folder += "/pch";
-  // Two builds of one prelude need not be the same bytes. So each is named by its digest, and the entry has that name.
+  // Two builds of one prelude need not be the same bytes. So each is named by its digest, and the entry starts with that name.
   const std::string entry = (folder + "/prelude-" + digest(key)).str();
   const auto path_of = [&](StringRef contents_digest) { return (folder + "/" + contents_digest + ".pch").str(); };
-  if (const std::optional<std::string> known = read_sealed_file(entry))
-    if (const auto stored = llvm::MemoryBuffer::getFile(path_of(*known));
-        stored && digest((*stored)->getBuffer()) == *known)
-      return path_of(*known);
+  if (const std::optional<std::string> known = read_sealed_file(entry)) {
+    const auto [name, host_macros] = StringRef(*known).split('\n');
+    if (const auto stored = llvm::MemoryBuffer::getFile(path_of(name));
+        stored && digest((*stored)->getBuffer()) == name)
+      return prelude_files{path_of(name), host_macros.str()};
+  }
 
   std::string host_macros;
   if (!preprocessor.empty())
@@ -164,23 +172,21 @@ llvm::Expected<std::string> precompiled_prelude(const unit_request& request, std
   const auto set_output = [&](CompilerInvocation& invocation) {
     invocation.getFrontendOpts().OutputFile = draft;
     invocation.getFrontendOpts().ProgramAction = frontend::GeneratePCH;
-    // The host compiler's macros are in a file that later passes do not have.
-    invocation.getFrontendOpts().ModulesEmbedFiles = {host_macros_path.str()};
   };
   if (llvm::Error error = run_clang(arguments, parse_files(request, unused, host_macros), errors, action, set_output))
     return error;
   llvm::Expected<std::string> built = read_file(draft);
   if (!built) return built.takeError();
   if (llvm::Error error = write_file(path_of(digest(*built)), *built)) return error;
-  if (llvm::Error error = write_sealed_file(entry, digest(*built))) return error;
-  return path_of(digest(*built));
+  if (llvm::Error error = write_sealed_file(entry, digest(*built) + '\n' + host_macros)) return error;
+  return prelude_files{path_of(digest(*built)), host_macros};
 }
 
 } // namespace
 
 llvm::Expected<pass_facts> run_pass(const unit_request& request, int architecture, file_table& table) {
   std::vector<std::string> arguments = common_arguments(request, architecture);
-  std::string prelude;
+  prelude_files prelude;
   if (request.language != dialect::opencl)
     if (llvm::Error error =
             precompiled_prelude(request, arguments, host_preprocessor(request, architecture)).moveInto(prelude))
@@ -195,9 +201,11 @@ llvm::Expected<pass_facts> run_pass(const unit_request& request, int architectur
   error_log errors;
   scan_action action(request, errors, table, facts);
   const auto use_prelude = [&](CompilerInvocation& invocation) {
-    invocation.getPreprocessorOpts().ImplicitPCHInclude = prelude;
+    invocation.getPreprocessorOpts().ImplicitPCHInclude = prelude.precompiled_path;
   };
-  if (llvm::Error error = run_clang(arguments, parse_files(request, table), errors, action, use_prelude)) return error;
+  if (llvm::Error error =
+          run_clang(arguments, parse_files(request, table, prelude.host_macros), errors, action, use_prelude))
+    return error;
   if (!action.log().failure.empty()) return llvm::createStringError(action.log().failure);
   if (!action.finished) return llvm::createStringError("Clang did not finish parsing " + request.source);
   return facts;
