@@ -2,6 +2,7 @@
 // RUN: %culprit sites %s -std=c++17 -arch=sm_90 -rdc=true | %check --implicit-check-not survives
 #include <cassert>
 #include <cooperative_groups.h>
+#include <cub/block/block_scan.cuh>
 #include <cuda/barrier>
 #include <mma.h>
 
@@ -38,3 +39,48 @@ __global__ void jumps_back(volatile int* flag) { assert(flag); again: if (!*flag
 // CHECK: kernel unseen: {{.*}}elsewhere, which is defined in another unit
 __device__ void elsewhere();
 __global__ void unseen(int n) { assert(n); elsewhere(); }
+// CHECK: kernel given_a_pointer: {{.*}}calls through a pointer
+__global__ void given_a_pointer(void (*action)()) { assert(action); action(); }
+// CHECK: kernel graph_loop: {{.*}}condition of a graph's loop
+__global__ void graph_loop(cudaGraphConditionalHandle loop) { assert(loop); cudaGraphSetConditional(loop, 0); }
+
+// Assembly is read, not matched by its spelling.
+// CHECK: kernel reordered_barrier: {{.*}}counted barrier
+__global__ void reordered_barrier(int n) { assert(n); asm volatile("barrier.aligned.sync 1, 64;"); }
+// CHECK: kernel reordered_load: {{.*}}waits for another thread
+__global__ void reordered_load(int* flag, int n) {
+  assert(n);
+  do asm volatile("ld.global.sys.acquire.u32 %0, [%1];" : "=r"(n) : "l"(flag));
+  while (!n);
+}
+// CHECK: kernel unknown_instruction: {{.*}}`multimem`, which culprit does not know to be harmless
+__global__ void unknown_instruction(int* p) { assert(p); asm volatile("multimem.st.global.b32 [%0], 1;" ::"l"(p)); }
+
+// No roll call can be put where these threads meet.
+// CHECK: kernel library_index: {{.*}}an address at {{.*}}hazards.cu:[[#@LINE+5]] depends on {{.*}}hazards.cu:[[#@LINE+4]]
+__global__ void library_index(int* out, int count) {
+  __shared__ cub::BlockScan<int, 128>::TempStorage scratch;
+  assert(count > 0);
+  cub::BlockScan<int, 128>(scratch).ExclusiveSum(count, count);
+  out[count] = 1;
+}
+// CHECK: kernel library_loop: {{.*}}the end of a loop at
+__global__ void library_loop(int n) {
+  assert(n);
+  while (!cg::tiled_partition<32>(cg::this_thread_block()).all(n < 0)) --n;
+}
+// CHECK: kernel assembly_index: {{.*}}an address at
+__global__ void assembly_index(int* out, int row) {
+  assert(row);
+  asm("shfl.sync.idx.b32 %0, %0, 0, 31, -1;" : "+r"(row));
+  out[row] = 1;
+}
+// CHECK: kernel volatile_index: {{.*}}an address at
+__global__ void volatile_index(int* out, int row) {
+  __shared__ volatile int cell;
+  assert(row);
+  if (threadIdx.x == 0) cell = row;
+  out[cell] = 1;
+}
+// CHECK: kernel lane_outside_the_mask: {{.*}}an address at
+__global__ void lane_outside_the_mask(int* out, int row) { assert(row); out[__shfl_sync(__activemask(), row, 0)] = 1; }

@@ -1,6 +1,6 @@
 // Kernels that look as if they wait, and that a thread may leave all the same.
 // RUN: %culprit sites %s | %check --implicit-check-not "ends the context"
-// CHECK-COUNT-9: the GPU survives
+// CHECK-COUNT-14: the GPU survives
 #include <cassert>
 #include <cooperative_groups.h>
 
@@ -46,3 +46,25 @@ __device__ int depth(int n) { return n ? depth(n - 1) + 1 : 0; }
 __global__ void calls_the_toolkit(int n) { assert(depth(n)); printf("%f", sinf(n)); free(malloc(4)); }
 
 __global__ void plain_assembly(int n) { assert(n); asm volatile("bar.sync 0;"); }
+
+__global__ void until_told(const int* in) {
+  __shared__ int more;
+  assert(in);
+  do {
+    __syncthreads();
+    if (threadIdx.x == 0) more = *in++;
+    __syncthreads();
+  } while (more);
+}
+
+// Calls whose targets are known.
+using operation = float (*)(float);
+__device__ float twice(float x) { return 2 * x; }
+__device__ float half_of(float x) { return x / 2; }
+__device__ float apply(operation action, float x) { return action(x); }
+
+template <operation Action> __global__ void by_template(float* p) { assert(p); *p = Action(*p); }
+template __global__ void by_template<twice>(float*);
+__global__ void by_constant(float* p) { constexpr operation action = twice; assert(p); *p = action(*p); }
+__global__ void by_argument(float* p) { assert(p); *p = apply([](float x) { return -x; }, apply(twice, *p)); }
+__global__ void by_choice(float* p, bool up) { operation action = up ? twice : half_of; assert(p); *p = action(*p); }

@@ -10,6 +10,7 @@
 
 #include "clang/AST/ASTConsumer.h"
 #include "clang/Basic/DiagnosticLex.h"
+#include "clang/Basic/DiagnosticSema.h"
 #include "clang/Basic/Version.h"
 #include "clang/Driver/CreateInvocationFromArgs.h"
 #include "clang/Frontend/CompilerInstance.h"
@@ -23,6 +24,12 @@ namespace culprit::tool {
 using namespace clang;
 
 namespace {
+
+/// Clang reports these and goes on, or only once it has finished with the function.
+bool leaves_code_whole(const Diagnostic& diagnostic, StringRef text) {
+  return diagnostic.getID() == diag::err_cuda_device_exceptions ||
+         (diagnostic.getID() == diag::err_ref_bad_target && text.ends_with("in __host__ __device__ function"));
+}
 
 /// Clang rejects much that nvcc accepts, and its AST stays usable. So an error ends the pass only if it means that the text
 /// which Clang saw is not the text which nvcc will see. The cross-check covers the rest.
@@ -38,7 +45,7 @@ public:
         level == DiagnosticsEngine::Fatal || too_deep || (in_users && diagnostic.getID() == diag::err_pp_hash_error);
     SmallString<128> text;
     diagnostic.FormatDiagnostic(text);
-    if (located)
+    if (located && !leaves_code_whole(diagnostic, text))
       located_errors.push_back(
           {diagnostic.getSourceManager().getExpansionLoc(diagnostic.getLocation()), text.str().str()});
     if (!is_shown_ && (!ends || !fatal.empty())) return;

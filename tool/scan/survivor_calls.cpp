@@ -159,7 +159,7 @@ survivor_search::value survivor_search::call_function(const FunctionDecl& callee
   } else {
     run_body(*called);
   }
-  return called->result.contents;
+  return called->result.all_contents();
 }
 
 void survivor_search::run_body(frame& called) {
@@ -167,8 +167,10 @@ void survivor_search::run_body(frame& called) {
   guards_.emplace_back();
   ledger_.now.join(called.on_entry);
   if (const auto* constructor = dyn_cast<CXXConstructorDecl>(called.function))
-    for (const CXXCtorInitializer* initializer : constructor->inits())
-      initialize(current_this(), initializer->getInit());
+    for (const CXXCtorInitializer* initializer : constructor->inits()) {
+      const FieldDecl* field = initializer->getMember();
+      initialize(field ? address_of_member(current_this(), *field) : current_this(), initializer->getInit());
+    }
   const Stmt* body = called.function->getBody();
   run(body);
   if (const auto* destructor = dyn_cast<CXXDestructorDecl>(called.function)) {

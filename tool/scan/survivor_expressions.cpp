@@ -10,8 +10,13 @@ using namespace clang;
 
 namespace {
 
-/// An integer may be a pointer that has been cast.
-bool may_hold_address(QualType type) { return type.isNull() || !(type->isFloatingType() || type->isBooleanType()); }
+/// Of members within members.
+constexpr unsigned deepest_part = 4;
+
+/// A wide integer may be a pointer that has been cast.
+bool may_hold_address(QualType type, const ASTContext& ast) {
+  return type.isNull() || !type->isArithmeticType() || (type->isIntegerType() && ast.getTypeSize(type) >= 64);
+}
 
 } // namespace
 
@@ -25,11 +30,22 @@ bool survivor_search::value::add(const value& other) {
   return before != std::tuple(suspect, as_limit, choice, targets.size());
 }
 
+survivor_search::value survivor_search::object::all_contents() const {
+  value all;
+  for (const object* outer = whole; outer; outer = outer->whole) all.add(outer->contents);
+  for (SmallVector<const object*> pending{this}; !pending.empty();) {
+    const object* inner = pending.pop_back_val();
+    all.add(inner->contents);
+    llvm::append_range(pending, llvm::make_second_range(inner->parts));
+  }
+  return all;
+}
+
 survivor_search::value survivor_search::evaluate(const Expr* expression) {
   if (!expression || !steps_left_) return {};
   --steps_left_;
   value result = evaluate_parts(*expression);
-  if (expression->isPRValue() && !may_hold_address(expression->getType())) result.targets.clear();
+  if (expression->isPRValue() && !may_hold_address(expression->getType(), context_.ast)) result.targets.clear();
   if (!isa<CallExpr>(expression)) note_if_site(*expression, 0);
   return result;
 }
@@ -42,10 +58,7 @@ survivor_search::value survivor_search::evaluate_parts(const Expr& expression) {
   if (const auto* call = dyn_cast<CallExpr>(&expression)) return evaluate_call(*call);
   if (const auto* choice = dyn_cast<AbstractConditionalOperator>(&expression)) return evaluate_choice(*choice);
   if (isa<CXXThisExpr>(expression)) return current_this();
-  // `threadIdx.x` is a PseudoObjectExpr.
-  if (isa<ConstantExpr, UnaryExprOrTypeTraitExpr, CXXNoexceptExpr, SubstNonTypeTemplateParmExpr, PseudoObjectExpr>(
-          expression))
-    return {};
+  if (isa<ConstantExpr, UnaryExprOrTypeTraitExpr, CXXNoexceptExpr, SubstNonTypeTemplateParmExpr>(expression)) return {};
   if (const auto* element = dyn_cast<ArraySubscriptExpr>(&expression)) {
     value address = evaluate(element->getBase());
     address.suspect |= evaluate(element->getIdx()).suspect;
@@ -54,7 +67,9 @@ survivor_search::value survivor_search::evaluate_parts(const Expr& expression) {
   if (const auto* member = dyn_cast<MemberExpr>(&expression)) {
     const value whole = evaluate(member->getBase());
     if (isa<VarDecl>(member->getMemberDecl())) return address_of(global(member->getMemberDecl()));
-    return member->getMemberDecl()->getType()->isReferenceType() ? load(whole, {}, *member) : whole;
+    const auto* field = dyn_cast<FieldDecl>(member->getMemberDecl());
+    const value address = field ? address_of_member(whole, *field) : whole;
+    return field && field->getType()->isReferenceType() ? load(address, {}, *member) : address;
   }
   if (const auto* argument = dyn_cast<CXXDefaultArgExpr>(&expression)) return evaluate(argument->getExpr());
   if (const auto* initializer = dyn_cast<CXXDefaultInitExpr>(&expression)) return evaluate(initializer->getExpr());
@@ -104,6 +119,9 @@ survivor_search::value survivor_search::evaluate_cast(const CastExpr& cast) {
   const Expr* operand = cast.getSubExpr();
   if (cast.getCastKind() == CK_LValueToRValue || cast.getCastKind() == CK_LValueToRValueBitCast) return read(operand);
   value result = evaluate(operand);
+  // Through another type, a member's address may reach its neighbours.
+  if (cast.getCastKind() == CK_BitCast || cast.getCastKind() == CK_LValueBitCast)
+    for (object*& target : result.targets) target = target->whole ? target->whole : target;
   // Nothing shows where such an address came from.
   if (cast.getCastKind() == CK_IntegralToPointer && result.targets.empty())
     result.targets = {&shared_, &global(nullptr)};
@@ -160,7 +178,10 @@ survivor_search::value survivor_search::read(const Expr* expression) {
 survivor_search::value survivor_search::address_of(const DeclRefExpr& named) {
   if (const auto* binding = dyn_cast<BindingDecl>(named.getDecl())) return evaluate(binding->getBinding());
   const auto* variable = dyn_cast<VarDecl>(named.getDecl());
-  if (!variable) return {};
+  // Such as `threadIdx`.
+  if (!variable || (variable->getType().isConstQualified() && variable->hasGlobalStorage() &&
+                    context_.log.is_standard(variable->getLocation())))
+    return {};
   if (variable->hasAttr<CUDASharedAttr>()) return address_of(shared_);
   if (!variable->hasLocalStorage()) return address_of(global(variable->getCanonicalDecl()));
   // In a lambda, a variable that is captured stands for the original, even if the lambda has a copy.
@@ -179,7 +200,8 @@ survivor_search::value survivor_search::captured_by_unseen_lambda() {
   for (frame* owner = frame_; owner; owner = owner->caller) {
     if (!isLambdaCallOperator(owner->function)) continue;
     address.add(owner->self.contents);
-    for (const object* closure : owner->self.contents.targets) address.add({.targets = closure->contents.targets});
+    for (const object* closure : owner->self.contents.targets)
+      address.add({.targets = closure->all_contents().targets});
   }
   return address;
 }
@@ -190,6 +212,22 @@ survivor_search::value survivor_search::current_this() {
   for (frame* owner = frame_; owner; owner = owner->caller)
     if (owner->function == method) return owner->self.contents;
   return captured_by_unseen_lambda();
+}
+
+survivor_search::value survivor_search::address_of_member(value address, const FieldDecl& field) {
+  const QualType type = field.getType().getCanonicalType().getUnqualifiedType();
+  for (object*& target : address.targets) {
+    if (target->kind != storage::local || target->depth == deepest_part || field.getParent()->isUnion()) continue;
+    const auto known = llvm::find_if(target->parts, [&](const auto& part) { return part.first == type; });
+    if (known != target->parts.end()) {
+      target = known->second;
+    } else {
+      object& part = objects_.emplace_back(
+          object{.guard_count = target->guard_count, .whole = target, .depth = target->depth + 1});
+      target = target->parts.emplace_back(type, &part).second;
+    }
+  }
+  return address;
 }
 
 void survivor_search::initialize(const value& address, const Expr* initializer) {
@@ -212,10 +250,10 @@ void survivor_search::note_access(const value& address, const Stmt& where) {
 survivor_search::value survivor_search::load(const value& address, QualType type, const Stmt& where) {
   const bool is_constant = !type.isNull() && type.isConstQualified() && !type.isVolatileQualified();
   value loaded{address.choice};
-  // A constant such as `warpSize` is no access.
+  // A named constant is no access.
   if (!is_constant || !isa<DeclRefExpr>(where)) note_access(address, where);
   for (object* target : address.targets) {
-    loaded.add(target->contents);
+    loaded.add(target->all_contents());
     if (target->kind == storage::local) continue;
     // Before sm_70, the lanes of a warp met by writing shared memory and reading it as volatile.
     if (target->kind == storage::shared && !type.isNull() && type.isVolatileQualified() &&
@@ -224,7 +262,7 @@ survivor_search::value survivor_search::load(const value& address, QualType type
     if (target->kind == storage::shared || (target->is_written && !is_constant))
       loaded.suspect |= ledger_.now.of_memory;
   }
-  if (!may_hold_address(type)) loaded.targets.clear();
+  if (!may_hold_address(type, context_.ast)) loaded.targets.clear();
   return loaded;
 }
 

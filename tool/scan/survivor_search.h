@@ -1,6 +1,6 @@
 // Follows suspect values through one kernel, as an interpreter would: every path at once, and each call on its own.
 //
-// A variable has one value for the whole kernel, which gathers all that is ever stored in any part of it. So the search goes
+// A variable has one value for the whole kernel, which gathers all that is ever stored in it. So the search goes
 // over the kernel again until nothing grows. survivor_meetings.h says what a suspect value is.
 #pragma once
 
@@ -50,6 +50,13 @@ private:
     bool is_written = false;
     /// How many guards there were where it was declared. Only the later ones decide what it holds.
     size_t guard_count = 0;
+    /// A local object of class type has a part for the members of each type, since code steps from `&v.x` to `v.y`.
+    std::vector<std::pair<clang::QualType, object*>> parts = {};
+    object* whole = nullptr;
+    unsigned depth = 0;
+
+    /// What was stored in it, in any of its parts, or in all of an object that it is part of.
+    value all_contents() const;
   };
 
   /// One call of a function, by way of one chain of calls.
@@ -115,6 +122,7 @@ private:
   value address_of(const clang::DeclRefExpr& named);
   value captured_by_unseen_lambda();
   value current_this();
+  value address_of_member(value address, const clang::FieldDecl& field);
   void initialize(const value& address, const clang::Expr* initializer);
   void note_access(const value& address, const clang::Stmt& where);
   /// `type` is that of the lvalue, or null.
