@@ -25,6 +25,7 @@ add_library(culprit_compiler STATIC
   scan/reach.cpp
   scan/scan.cpp
   scan/site_facts.cpp
+  scan/spared_code.cpp
   scan/survivor_calls.cpp
   scan/survivor_expressions.cpp
   scan/survivor_flow.cpp

@@ -6,6 +6,7 @@
 #include "tool/scan/parse_files.h"
 #include "tool/scan/prelude.h"
 #include "tool/scan/scan.h"
+#include "tool/scan/spared_code.h"
 #include "tool/support/files.h"
 
 #include "clang/AST/ASTConsumer.h"
@@ -16,6 +17,7 @@
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendActions.h"
 #include "clang/Lex/PreprocessorOptions.h"
+#include "clang/Sema/Sema.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Process.h"
 
@@ -66,7 +68,18 @@ private:
 
 class scan_consumer : public ASTConsumer {
 public:
-  explicit scan_consumer(std::function<void(ASTContext&, ArrayRef<const Decl*>)> finish) : finish_(std::move(finish)) {}
+  scan_consumer(CompilerInstance& compiler, spared_code spared,
+                std::function<void(ASTContext&, ArrayRef<const Decl*>)> finish)
+      : compiler_(compiler), spared_(spared), finish_(std::move(finish)) {}
+
+  bool shouldSkipFunctionBody(Decl* declaration) override {
+    return isa<FunctionDecl>(declaration) && spared_.spares_parse(*cast<FunctionDecl>(declaration));
+  }
+  /// Clang has just put it in its queue.
+  void HandleCXXImplicitFunctionInstantiation(FunctionDecl* function) override {
+    auto& queue = compiler_.getSema().PendingInstantiations;
+    if (!queue.empty() && queue.back().first == function && spared_.spares_instantiation(*function)) queue.pop_back();
+  }
 
   /// Clang passes each instantiated function here too.
   bool HandleTopLevelDecl(DeclGroupRef group) override {
@@ -77,6 +90,8 @@ public:
   void HandleTranslationUnit(ASTContext& ast) override { finish_(ast, declarations_); }
 
 private:
+  CompilerInstance& compiler_;
+  spared_code spared_;
   std::function<void(ASTContext&, ArrayRef<const Decl*>)> finish_;
   std::vector<const Decl*> declarations_;
 };
@@ -88,16 +103,18 @@ public:
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance& compiler, StringRef) override {
     log_.attach(compiler.getPreprocessor());
-    return std::make_unique<scan_consumer>([this, &compiler](ASTContext& ast, ArrayRef<const Decl*> declarations) {
-      if (!errors_.fatal.empty()) return;
-      scan_context context(request_, ast, compiler.getPreprocessor(), log_, facts_);
-      std::vector<parse_error> sorted = errors_.located_errors;
-      std::ranges::stable_sort(sorted, std::less(), &parse_error::location);
-      context.errors = sorted;
-      context.parse_had_errors = errors_.any_in_users_files;
-      scan_declarations(context, declarations);
-      finished = true;
-    });
+    const spared_code spared(log_, facts_.architecture == 0);
+    return std::make_unique<scan_consumer>(
+        compiler, spared, [this, &compiler](ASTContext& ast, ArrayRef<const Decl*> declarations) {
+          if (!errors_.fatal.empty()) return;
+          scan_context context(request_, ast, compiler.getPreprocessor(), log_, facts_);
+          std::vector<parse_error> sorted = errors_.located_errors;
+          std::ranges::stable_sort(sorted, std::less(), &parse_error::location);
+          context.errors = sorted;
+          context.parse_had_errors = errors_.any_in_users_files;
+          scan_declarations(context, declarations);
+          finished = true;
+        });
   }
 
   const preprocess_log& log() const { return log_; }
@@ -209,6 +226,7 @@ llvm::Expected<pass_facts> run_pass(const unit_request& request, int architectur
   scan_action action(request, errors, table, facts);
   const auto use_prelude = [&](CompilerInvocation& invocation) {
     invocation.getPreprocessorOpts().ImplicitPCHInclude = prelude.precompiled_path;
+    invocation.getFrontendOpts().SkipFunctionBodies = true;
   };
   if (llvm::Error error =
           run_clang(arguments, parse_files(request, table, prelude.host_macros), errors, action, use_prelude))
