@@ -167,11 +167,15 @@ def report_scaling(bench: Bench, _repeats: int) -> None:
         print_row(f"{count:,}", *(f"{cost.seconds:.2f} s, {cost.megabytes:.0f} MB" for cost in costs))
 
 
+def default_culprit() -> str:
+    nearby = (str(path) for path in (ROOT / "build/bin/culprit", ROOT / "bin/culprit") if path.exists())
+    return next(nearby, "culprit")
+
+
 def main() -> None:
     parts: dict[str, Callable[[Bench, int], None]] = {"files": report_files, "scaling": report_scaling}
-    nearby = (str(path) for path in (ROOT / "build/bin/culprit", ROOT / "bin/culprit") if path.exists())
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--culprit", default=next(nearby, "culprit"))
+    parser.add_argument("--culprit", default=default_culprit())
     parser.add_argument("--arch", default="sm_90")
     parser.add_argument("--repeats", type=int, default=3, help="the table of files gives the median (default: 3)")
     parser.add_argument("--only", choices=parts)
