@@ -19,3 +19,12 @@ __device__ void helper(int* p) {
 __global__ void calls_it(int* p) { assert(p); helper(p); }
 // CHECK: kernel apart: the GPU survives a failure
 __global__ void apart(int* p) { assert(p); }
+
+#include <stdexcept>
+#define REQUIRE(condition) if (!(condition)) throw std::invalid_argument(#condition)
+// CHECK: kernel throws: the GPU survives a failure
+template <class T> __global__ void throws(T* p) { REQUIRE(p); }
+template __global__ void throws(int*);
+#define REQUIRE_AND_LOSE(condition) REQUIRE(condition); DECLARE(index)
+// CHECK: kernel throws_and_loses: a failure ends the context: Clang could not parse {{.*}} unknown type
+__global__ void throws_and_loses(int* p) { REQUIRE_AND_LOSE(p); p[index] = 1; }

@@ -94,6 +94,8 @@ std::optional<assert_form> assert_form_of(llvm::StringRef callee);
 /// Whether `call` is an assert that fails whenever it runs, as `assert(false)` and CULPRIT_FAIL do.
 bool is_failing_assert(const clang::CallExpr& call, const clang::ASTContext& ast);
 bool is_trap(const clang::Stmt& statement, clang::ASTContext& ast);
+/// Whether `statement` throws a standard exception that is built from a literal, and so calls nothing once it is rewritten.
+bool is_constant_throw(const clang::Stmt& statement);
 
 /// Adds to `facts` what one instantiation of an assert's condition compares. `text` is the condition as written.
 void read_comparison(scan_context& context, assert_facts& facts, const clang::Expr& condition, llvm::StringRef text);

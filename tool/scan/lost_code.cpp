@@ -22,6 +22,14 @@ bool is_broken(const Stmt& statement) {
   return isa<RecoveryExpr>(statement);
 }
 
+bool has_broken_part(const Stmt* code) {
+  bool found = false;
+  walk(code, [&](const Stmt& part, statement_path path) {
+    found |= is_broken(part) && llvm::none_of(llvm::make_pointee_range(path), is_constant_throw);
+  });
+  return found;
+}
+
 } // namespace
 
 void lost_code::note_declaration(const Decl& declaration) {
@@ -29,24 +37,31 @@ void lost_code::note_declaration(const Decl& declaration) {
   if (!name.empty()) rejected_names_.insert(name);
 }
 
-const parse_error* lost_code::first_error_in(SourceRange range) const {
-  if (range.isInvalid()) return nullptr;
+ArrayRef<parse_error> lost_code::errors_in(SourceRange range) const {
+  if (range.isInvalid()) return {};
   const CharSourceRange in_file = context_.ast.getSourceManager().getExpansionRange(range);
   const parse_error* first = llvm::partition_point(
       context_.errors, [&](const parse_error& error) { return error.location < in_file.getBegin(); });
-  return first != context_.errors.end() && first->location <= in_file.getEnd() ? first : nullptr;
+  return ArrayRef(first, context_.errors.end()).take_while([&](const parse_error& error) {
+    return error.location <= in_file.getEnd();
+  });
 }
 
 std::optional<parse_error> lost_code::error_in(const FunctionDecl& function) const {
   if (context_.errors.empty() && !function.isInvalidDecl()) return std::nullopt;
   const FunctionDecl& written = text_of(function);
-  if (const parse_error* error = first_error_in(written.getSourceRange())) return *error;
-  const parse_error unexplained{written.getLocation(), "it depends on a declaration that Clang rejects"};
-  if (function.isInvalidDecl() ||
-      llvm::any_of(code_of(function), [](const Stmt* code) { return any_in(code, is_broken); }))
-    return unexplained;
-  if (rejected_names_.empty() || context_.log.file_of(written.getLocation()) < 0) return std::nullopt;
   const SourceManager& sources = context_.ast.getSourceManager();
+  // Clang rejects the constructor of a standard exception in device code, but no code is lost with it.
+  const auto is_in_constant_throw = [&](const parse_error& error) {
+    return any_in(written.getBody(), [&](const Stmt& part) {
+      return is_constant_throw(part) && sources.isPointWithin(error.token, part.getBeginLoc(), part.getEndLoc());
+    });
+  };
+  for (const parse_error& error : errors_in(written.getSourceRange()))
+    if (!is_in_constant_throw(error)) return error;
+  const parse_error unexplained{written.getLocation(), "it depends on a declaration that Clang rejects"};
+  if (function.isInvalidDecl() || llvm::any_of(code_of(function), has_broken_part)) return unexplained;
+  if (rejected_names_.empty() || context_.log.file_of(written.getLocation()) < 0) return std::nullopt;
   const StringRef text =
       Lexer::getSourceText(sources.getExpansionRange(written.getSourceRange()), sources, context_.ast.getLangOpts());
   const auto is_rejected = [&](StringRef name) { return rejected_names_.contains(name); };
@@ -73,12 +88,12 @@ void lost_code::add_names_if_lost(const FunctionDecl& function, llvm::StringSet<
 std::optional<parse_error> lost_code::lost_kernel(ArrayRef<const FunctionDecl*> functions) const {
   const SourceManager& sources = context_.ast.getSourceManager();
   for (const SourceRange head : context_.log.kernel_heads) {
-    const parse_error* error = first_error_in(head);
+    const ArrayRef<parse_error> errors = errors_in(head);
     const auto has_head = [&](const FunctionDecl* function) {
       const SourceLocation name = sources.getExpansionLoc(function->getLocation());
       return function->hasBody() && head.getBegin() <= name && name <= head.getEnd();
     };
-    if (error && llvm::none_of(functions, has_head)) return *error;
+    if (!errors.empty() && llvm::none_of(functions, has_head)) return errors.front();
   }
   return std::nullopt;
 }

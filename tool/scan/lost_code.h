@@ -3,6 +3,7 @@
 #pragma once
 
 #include "clang/Basic/SourceLocation.h"
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringSet.h"
 
 #include <optional>
@@ -20,6 +21,8 @@ struct parse_error {
   /// In a file, and not in a macro.
   clang::SourceLocation location;
   std::string message;
+  /// The token that Clang points at, which may be in a macro.
+  clang::SourceLocation token = {};
 };
 
 class lost_code {
@@ -39,7 +42,7 @@ public:
   std::optional<parse_error> lost_kernel(llvm::ArrayRef<const clang::FunctionDecl*> functions) const;
 
 private:
-  const parse_error* first_error_in(clang::SourceRange range) const;
+  llvm::ArrayRef<parse_error> errors_in(clang::SourceRange range) const;
 
   scan_context& context_;
   llvm::StringSet<> rejected_names_;

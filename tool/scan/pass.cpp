@@ -48,8 +48,8 @@ public:
     SmallString<128> text;
     diagnostic.FormatDiagnostic(text);
     if (located && !leaves_code_whole(diagnostic, text))
-      located_errors.push_back(
-          {diagnostic.getSourceManager().getExpansionLoc(diagnostic.getLocation()), text.str().str()});
+      located_errors.push_back({diagnostic.getSourceManager().getExpansionLoc(diagnostic.getLocation()),
+                                text.str().str(), diagnostic.getLocation()});
     if (!is_shown_ && (!ends || !fatal.empty())) return;
 
     if (located) text = diagnostic.getLocation().printToString(diagnostic.getSourceManager()) + ": " + text.str().str();

@@ -81,6 +81,12 @@ bool yields_value(const visit& at) {
 
 } // namespace
 
+bool is_constant_throw(const Stmt& statement) {
+  const auto* raise = dyn_cast<CXXThrowExpr>(&statement);
+  std::string type, text;
+  return raise && raise->getSubExpr() && is_standard_constant(*raise->getSubExpr(), type, text);
+}
+
 void find_throw_site(scan_context& context, const visit& at) {
   const auto* raise = dyn_cast<CXXThrowExpr>(&at.statement);
   if (!raise || !at.may_run_on_device) return;
