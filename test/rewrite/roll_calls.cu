@@ -1,6 +1,6 @@
 // Which barriers and warp operations get a roll call. No kernel here loses the context.
 // RUN: %rewritten %s -std=c++17 -arch=sm_90 > %t.cu
-// RUN: %check --implicit-check-not CULPRIT_BARRIER --implicit-check-not CULPRIT_WARP --implicit-check-not CULPRIT_VOTING < %t.cu
+// RUN: %check --implicit-check-not CULPRIT_BARRIER --implicit-check-not CULPRIT_WARP --implicit-check-not CULPRIT_WHOLE --implicit-check-not CULPRIT_VOTING < %t.cu
 // RUN: %culprit sites %s -std=c++17 -arch=sm_90 | not grep "ends the context"
 // RUN: %compiles %s -std=c++17 -arch=sm_90
 #include <cassert>
@@ -66,11 +66,26 @@ __global__ void index_of(int* out, int row) { SHARE(row); __syncthreads(); out[c
 // CHECK-SAME: CULPRIT_BARRIER(cg::this_thread_block().sync())
 __global__ void by_group(int* out, int row) { SHARE(row); cg::this_thread_block().sync(); out[cell] = 1; }
 // CHECK-LABEL: void by_warp_barrier(
-// CHECK-SAME: CULPRIT_WARP_BARRIER(__syncwarp())
+// CHECK-SAME: CULPRIT_WHOLE_WARP_BARRIER(__syncwarp())
 __global__ void by_warp_barrier(int* out, int row) { SHARE(row); __syncwarp(); out[cell] = 1; }
 // CHECK-LABEL: void by_shuffle(
 // CHECK-SAME: CULPRIT_WARP_OPERATION(__shfl_sync(CULPRIT_LANES(~0u), row, 0))
 __global__ void by_shuffle(int* out, int row) { assert(row > 0); out[__shfl_sync(~0u, row, 0)] = 1; }
+// CHECK-LABEL: void by_voted_mask(
+// CHECK-SAME: CULPRIT_WARP_OPERATION(__ballot_sync({{.*}} CULPRIT_WARP_BARRIER(__syncwarp(CULPRIT_LANES(
+__global__ void by_voted_mask(int* out, int n) { SHARE(n); const unsigned lanes = __ballot_sync(~0u, 1); __syncwarp(lanes); out[cell] = 1; }
+// CHECK-LABEL: void by_shuffle_as_barrier(
+// CHECK-SAME: CULPRIT_WARP_OPERATION
+__global__ void by_shuffle_as_barrier(int* out, int row) { SHARE(row); *out = __shfl_sync(~0u, 1, 0); out[cell] = 1; }
+// CHECK-LABEL: void by_other_branch(
+// CHECK-SAME: CULPRIT_WHOLE_WARP_BARRIER(__syncwarp()); out
+__global__ void by_other_branch(int* out, int n) { if (threadIdx.x) { __syncwarp(); out[cell] = 1; } else { SHARE(n); __syncwarp(); } }
+// CHECK-LABEL: void by_free(
+// CHECK-SAME: CULPRIT_BARRIER
+__global__ void by_free(char* heap, int n) { SHARE(n); __syncthreads(); free(heap + cell); }
+// CHECK-LABEL: void by_surface(
+// CHECK-SAME: CULPRIT_BARRIER
+__global__ void by_surface(cudaSurfaceObject_t out, int n) { SHARE(n); __syncthreads(); surf1Dwrite(1, out, cell); }
 // CHECK-LABEL: void by_global_memory(
 // CHECK-SAME: CULPRIT_BARRIER
 __global__ void by_global_memory(int* out, int* rows) { assert(out); rows[threadIdx.x] = 1; __syncthreads(); out[*rows] = 1; }

@@ -56,6 +56,51 @@ SCENARIO(a_block_in_which_none_failed_runs_on) {
   EXPECT_EQ(std::count(out, out + 4 * 128, 1), 128);
 }
 
+/// The even lanes give and the odd ones take. The two halves meet from different branches, as they may from sm_70 on.
+__global__ void in_two_branches(unsigned* out, int failing) {
+  __shared__ int rows[32];
+  const int lane = threadIdx.x;
+  if (lane % 2) {
+    __syncwarp();
+    out[rows[lane - 1] + __shfl_sync(~0u, 0, 0)] = 1;
+  } else {
+    assert(lane != failing);
+    rows[lane] = lane;
+    __syncwarp();
+    out[lane] = __shfl_sync(~0u, 1, 0);
+  }
+  const unsigned votes = __ballot_sync(~0u, lane < 8);
+  __syncthreads();
+  out[32 + lane] = votes;
+}
+
+SCENARIO(lanes_may_meet_from_different_branches) {
+  unsigned* out = managed<unsigned>(64);
+  EXPECT(RAISED(assertion_error, in_two_branches<<<1, 32>>>(out, 0)).context_alive);
+  for (int lane = 1; lane < 32; lane += 2) EXPECT_EQ(out[lane], 0);
+  in_two_branches<<<1, 32>>>(out, -1);
+  EXPECT_EQ(std::count(out, out + 32, 1), 32);
+  EXPECT_EQ(std::count(out + 32, out + 64, 0xff), 32);
+}
+
+__global__ void among_the_voters(int* out, int row) {
+  __shared__ int shared_row;
+  assert(threadIdx.x != 0 || row >= 0);
+  const unsigned lanes = __ballot_sync(~0u, threadIdx.x < 20);
+  if (threadIdx.x >= 20) return;
+  if (threadIdx.x == 0) shared_row = row;
+  __syncwarp(lanes);
+  out[shared_row * 32 + threadIdx.x] = 1;
+}
+
+SCENARIO(a_mask_that_was_voted_on_does_not_hide_the_failed_lane) {
+  int* out = managed<int>(64);
+  EXPECT(RAISED(assertion_error, among_the_voters<<<1, 32>>>(out, -1)).context_alive);
+  EXPECT_EQ(std::count(out, out + 64, 1), 0);
+  among_the_voters<<<1, 32>>>(out, 1);
+  EXPECT_EQ(std::count(out + 32, out + 64, 1), 20);
+}
+
 __global__ void block_queue(int* next) {
   __shared__ int job;
   do {

@@ -32,6 +32,11 @@ TEST(inline_assembly, only_instructions_count) {
               ElementsAre(effect::none));
 }
 
+TEST(inline_assembly, a_plain_trap_may_have_comments_but_no_predicate) {
+  for (const char* text : {"trap;", "{ trap; } // fatal", "/* why */ trap"}) EXPECT_TRUE(is_plain_trap(text)) << text;
+  for (const char* text : {"@p trap;", "membar.gl; trap;", "// trap;"}) EXPECT_FALSE(is_plain_trap(text)) << text;
+}
+
 TEST(inline_assembly, what_is_not_known_is_not_harmless) {
   EXPECT_THAT(effects_of("tomorrow.sync %0;"), ElementsAre(effect::unknown));
 }

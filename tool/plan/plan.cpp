@@ -141,6 +141,16 @@ private:
     return sites;
   }
 
+  /// Whether an assert or a trap among `reach`'s sites is left alone.
+  bool reaches_native_failure(size_t pass, const kernel_reach& reach) const {
+    return llvm::any_of(reach.sites, [&](size_t seen) {
+      const size_t index = merged_[pass][seen];
+      if (index == no_site || plan_.sites[index].status != site_status::left_alone) return false;
+      const site_details& details = plan_.sites[index].fact.details;
+      return std::holds_alternative<assert_facts>(details) || std::holds_alternative<trap_facts>(details);
+    });
+  }
+
   bool is_editable(const std::optional<anchor>& token) const { return token && plan_.editable[token->where.file]; }
 
   /// A kernel whose roll call is in a file that cannot be edited becomes unsafe.
@@ -236,7 +246,10 @@ private:
       reason = lost_kernel().empty()
                    ? "it shares a site with a library's kernel, or an exempt one, that a thread may not leave"
                    : "it may share a site with the kernel at " + lost_kernel() + ", which Clang could not parse";
-    if (kernel.is_users || !sites.empty()) list_kernel(kernel, reason, !sites.empty() || reach.reaches_unknown);
+    const bool is_native = sites.empty() && reaches_native_failure(pass, reach);
+    if (reason.empty() && is_native) reason = "its sites are left alone";
+    if (kernel.is_users || !sites.empty())
+      list_kernel(kernel, reason, !sites.empty() || is_native || reach.reaches_unknown);
     const auto looks_for_mark = [](const planned_site& site) { return site.stop == stop_mode::trap_if_marked; };
     if (is_partly_lost(kernel, reach) && is_editable(kernel.brace) && llvm::any_of(plan_.sites, looks_for_mark))
       plan_.marks.emplace_back(pass, *kernel.brace);

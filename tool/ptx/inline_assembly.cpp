@@ -29,7 +29,7 @@ constexpr std::pair<effect, StringRef> opcodes_by_effect[] = {
     {effect::exchange, "shfl vote match redux elect"},
     {effect::active_mask, "activemask"},
     {effect::barrier_object, "mbarrier"},
-    {effect::warp_matrix, "mma wmma wgmma ldmatrix stmatrix movmatrix tcgen05 setmaxnreg"},
+    {effect::warp_matrix, "mma wmma wgmma ldmatrix stmatrix movmatrix tcgen05"},
     {effect::distributed_shared, "mapa"},
     {effect::jump, "bra brx call ret"},
 };
@@ -102,7 +102,8 @@ std::vector<instruction> read_inline_assembly(StringRef text) {
       tokens.skip_past(";");
       continue;
     }
-    if (tokens.take("@")) {
+    const bool has_predicate = tokens.take("@");
+    if (has_predicate) {
       tokens.take("!");
       tokens.next();
     }
@@ -115,6 +116,7 @@ std::vector<instruction> read_inline_assembly(StringRef text) {
 
     instruction& read = all.emplace_back();
     read.opcode = opcode;
+    read.has_predicate = has_predicate;
     read.does = effect_of(opcode, given, read_operands(tokens, read));
     read.is_shared = given.has_any({"shared"});
     read.avoids_shared = given.has_any({"global", "const", "param", "local"}) && !read.is_shared;
@@ -122,6 +124,11 @@ std::vector<instruction> read_inline_assembly(StringRef text) {
     read.is_read_only = opcode == "ldu" || given.has_any({"nc", "const", "param"});
   }
   return all;
+}
+
+bool is_plain_trap(StringRef text) {
+  const std::vector<instruction> all = read_inline_assembly(text);
+  return all.size() == 1 && all.front().opcode == "trap" && !all.front().has_predicate;
 }
 
 } // namespace culprit::tool::ptx

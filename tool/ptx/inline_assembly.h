@@ -33,6 +33,7 @@ enum class effect : std::uint8_t {
 struct instruction {
   std::string opcode;
   effect does = effect::unknown;
+  bool has_predicate = false;
   /// Its state space is `.global`, `.const`, `.param` or `.local`, and so it cannot touch shared memory.
   bool avoids_shared = false;
   bool is_shared = false;
@@ -48,5 +49,8 @@ struct instruction {
 
 /// Labels and declarations are left out.
 std::vector<instruction> read_inline_assembly(llvm::StringRef text);
+
+/// Whether `text` has one instruction, a `trap` with no predicate.
+bool is_plain_trap(llvm::StringRef text);
 
 } // namespace culprit::tool::ptx

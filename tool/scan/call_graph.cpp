@@ -143,6 +143,8 @@ std::vector<int> call_graph::nodes_of_targets(const Expr& pointer) {
   std::vector<int> nodes;
   for (const ValueDecl* target : *targets) {
     const auto* parameter = dyn_cast<ParmVarDecl>(target);
+    if (!parameter && must_be_called_by_name(context_, *cast<FunctionDecl>(target)))
+      nodes.push_back(new_device_node(/*calls_indirectly=*/true));
     nodes.push_back(parameter ? node_of_parameter(*cast<FunctionDecl>(parameter->getDeclContext()),
                                                   parameter->getFunctionScopeIndex())
                               : node_of(*cast<FunctionDecl>(target)));
@@ -212,10 +214,7 @@ void call_graph::link_unseen_call(const visit& at, const FunctionDecl& callee, A
 /// A function that is named but not called has its address taken.
 void call_graph::link_reference(const visit& at, const DeclRefExpr& named) {
   const auto* function = dyn_cast<FunctionDecl>(named.getDecl());
-  if (!function || function->hasAttr<CUDAGlobalAttr>()) return;
-  const auto outer = llvm::find_if_not(llvm::reverse(at.path), llvm::IsaPred<ParenExpr, ImplicitCastExpr>);
-  const auto* call = outer == at.path.rend() ? nullptr : dyn_cast<CallExpr>(*outer);
-  if (call && call->getCallee()->IgnoreParenImpCasts() == &named) return;
+  if (!function || function->hasAttr<CUDAGlobalAttr>() || is_callee(named, at.path)) return;
   context_.accounted.insert(named.getLocation());
   const int node = node_of(*function);
   functions_[node].called_indirectly = true;

@@ -105,6 +105,8 @@ bool is_handled_next(scan_context& context, const visit& at, clang::SourceLocati
 
 /// Why other threads might wait for ever for a thread that left the kernel without running `statement`, or empty.
 std::string hazard_of(scan_context& context, const clang::Stmt& statement);
+/// Whether `function` is a hazard or a meeting. Those are recognised where they are called, and so not through a pointer.
+bool must_be_called_by_name(const scan_context& context, const clang::FunctionDecl& function);
 /// Whether `loop` may go on until another thread writes something.
 bool is_wait_loop(scan_context& context, const clang::Stmt& loop);
 /// The same for a loop that is made of a label in `block` and a later goto.

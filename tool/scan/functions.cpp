@@ -1,4 +1,5 @@
 // Goes through the unit's functions: hands each statement to the call graph and to the finders of sites.
+#include "tool/ptx/inline_assembly.h"
 #include "tool/scan/call_graph.h"
 #include "tool/scan/meetings.h"
 #include "tool/scan/reach.h"
@@ -253,7 +254,7 @@ private:
     const SourceLocation where = at.statement.getBeginLoc();
     if (!hazard.empty() && fact.hazard.empty())
       fact.hazard = is_outside_toolkit ? hazard + " at " + context_.line_of(where) : hazard;
-    if (!StringRef(assembly).trim().empty() && !is_trap_assembly(assembly))
+    if (!StringRef(assembly).trim().empty() && !ptx::is_plain_trap(assembly))
       fact.assembly.push_back({context_.log.position_of(where), assembly});
   }
 

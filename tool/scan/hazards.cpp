@@ -1,6 +1,7 @@
 // Finds *hazards*: code in which other threads wait for this one, and so would wait for ever if it failed and left the kernel.
 #include "tool/ptx/inline_assembly.h"
 #include "tool/scan/context.h"
+#include "tool/scan/meetings.h"
 
 #include "clang/AST/StmtCXX.h"
 #include "llvm/Support/Regex.h"
@@ -25,7 +26,10 @@ constexpr const char* distributed_shared = "it uses distributed shared memory";
 /// Matched against qualified names.
 constexpr hazard_pattern in_names[] = {
     {"^__(nvvm_)?barrier_sync_(cnt|count)$", counted_barrier},
-    {"^__(nvvm_|nv_)?mbarrier_|^cuda::.*(barrier|__barrier_base|latch|semaphore[_a-z]*)::", barrier_object},
+    {"^__(nvvm_|nv_)?mbarrier_|^cuda::.*(barrier|__barrier_base)::", barrier_object},
+    {"^cuda::.*(latch|semaphore[_a-z]*)::", "it uses a latch or a semaphore"},
+    {"^cooperative_groups::(.*::)?thread_group::sync$",
+     "it synchronises a thread_group, whose type allows a whole grid"},
     {"^cooperative_groups::(.*::)?(grid_group::(sync|barrier_.*)|grid::sync|sync_grids.*)$",
      "it synchronises the grid"},
     {"^cooperative_groups::.*(multi_warp.*::(sync|collective)|sync_warps)", "it uses a tile wider than a warp"},
@@ -72,6 +76,12 @@ std::string hazard_of_assembly(const GCCAsmStmt& assembly) {
 }
 
 } // namespace
+
+bool must_be_called_by_name(const scan_context& context, const FunctionDecl& function) {
+  return context.log.is_standard(function.getLocation()) &&
+         (hazard_of_name(display_name(&function)) || meeting_of(context, function) ||
+          name_of(&function) == "__activemask");
+}
 
 std::string hazard_of(scan_context& context, const Stmt& statement) {
   if (const auto* assembly = dyn_cast<GCCAsmStmt>(&statement)) return hazard_of_assembly(*assembly);

@@ -15,10 +15,10 @@ bool starts_with_any(StringRef name, std::initializer_list<StringRef> prefixes) 
 }
 
 /// `block.sync()` or `sync(block)`, of cooperative groups.
-bool syncs_thread_block(const CallExpr& call, const FunctionDecl& callee) {
+bool syncs_thread_block(const FunctionDecl& callee) {
   const auto* method = dyn_cast<CXXMethodDecl>(&callee);
   const CXXRecordDecl* group = method ? method->getParent()
-                               : call.getNumArgs() == 1
+                               : callee.getNumParams() == 1
                                    ? callee.getParamDecl(0)->getType().getNonReferenceType()->getAsCXXRecordDecl()
                                    : nullptr;
   return name_of(group) == "thread_block";
@@ -47,6 +47,8 @@ bool may_meet_unseen(const Stmt& statement) {
 bool has_room_for_roll_call(const scan_context& context, const visit& at, const CallExpr& call, meeting_form form) {
   if (!at.function || at.function->isConstexpr() || context.log.is_exempt(call.getBeginLoc())) return false;
   if (form == meeting_form::barrier && has_effect_besides(call)) return false;
+  // A mask in braces cannot be wrapped.
+  if (call.getNumArgs() && isa<InitListExpr>(call.getArg(0)->IgnoreImplicit())) return false;
   // A warp's roll call is a statement inside an expression, which only a function's body may have.
   if (at.path.empty() || at.path.front() != at.function->getBody() ||
       llvm::any_of(at.path, llvm::IsaPred<CXXDefaultArgExpr, CXXDefaultInitExpr>))
@@ -70,15 +72,13 @@ meeting_fact describe(scan_context& context, const CallExpr& call, meeting_form 
 
 } // namespace
 
-std::optional<meeting_call> meeting_of(const scan_context& context, const CallExpr& call) {
+std::optional<meeting_call> meeting_of(const scan_context& context, const FunctionDecl& callee) {
   using enum meeting_form;
-  const FunctionDecl* callee = call.getDirectCallee();
-  const StringRef name = name_of(callee);
+  const StringRef name = name_of(&callee);
   if ((name != "sync" && !name.starts_with("__")) ||
-      !(callee->getBuiltinID() || context.log.is_standard(callee->getLocation())))
+      !(callee.getBuiltinID() || context.log.is_standard(callee.getLocation())))
     return std::nullopt;
-  if (name == "sync")
-    return syncs_thread_block(call, *callee) ? std::optional(meeting_call{barrier, true}) : std::nullopt;
+  if (name == "sync") return syncs_thread_block(callee) ? std::optional(meeting_call{barrier, true}) : std::nullopt;
   if (name == "__syncthreads") return meeting_call{barrier, true};
   if (name.starts_with("__syncthreads_")) return meeting_call{voting_barrier, true};
   if (name == "__syncwarp") return meeting_call{warp_barrier, true};

@@ -11,8 +11,11 @@ struct meeting_call {
   bool has_known_text = false;
 };
 
-/// Nothing if `call` is not one of the toolkit's barriers or warp operations.
-std::optional<meeting_call> meeting_of(const scan_context& context, const clang::CallExpr& call);
+/// Nothing if `callee` is not one of the toolkit's barriers or warp operations.
+std::optional<meeting_call> meeting_of(const scan_context& context, const clang::FunctionDecl& callee);
+inline std::optional<meeting_call> meeting_of(const scan_context& context, const clang::CallExpr& call) {
+  return call.getDirectCallee() ? meeting_of(context, *call.getDirectCallee()) : std::nullopt;
+}
 
 /// Adds to the pass's facts what they need to know if the statement is a meeting.
 void record_meeting(scan_context& context, const visit& at);

@@ -78,6 +78,8 @@ std::vector<kernel_reach> reach_of_kernels(const pass_facts& pass) {
       llvm::append_range(reach.meetings, function.meetings);
       reach.has_meeting = reach.has_meeting || function.has_meeting;
       if (reach.hazard.empty() && !(function.is_uninstantiated && kernel.is_pattern)) reach.hazard = function.hazard;
+      if (reach.hazard.empty() && function.calls_indirectly)
+        reach.hazard = "it calls through a pointer or a virtual function";
       reach.reaches_lost_code = reach.reaches_lost_code || function.is_lost;
       reach.reaches_unknown =
           reach.reaches_unknown || function.is_defined_elsewhere || function.calls_indirectly || function.is_lost;
@@ -91,7 +93,6 @@ std::vector<kernel_reach> reach_of_kernels(const pass_facts& pass) {
       }
       if (function.calls_indirectly && !std::exchange(calls_indirectly, true)) enqueue(indirect_targets);
     }
-    if (reach.hazard.empty() && calls_indirectly) reach.hazard = "it calls through a pointer or a virtual function";
     if (reach.hazard.empty()) reach.hazard = kernel.survivor_hazard;
   }
   return all;

@@ -19,6 +19,14 @@ bool moves_bytes(StringRef name) {
   return name.contains("memcpy") || name.contains("memmove") || name.contains("memset");
 }
 
+/// The arguments of one of the toolkit's functions that say where it acts, though it shows no access through them.
+template <class Value> ArrayRef<Value> unseen_addresses(StringRef name, ArrayRef<Value> arguments) {
+  if (arguments.empty()) return {};
+  if (moves_bytes(name)) return arguments.take_back();
+  if (name == "free" || name == "cudaFree") return arguments;
+  return name.starts_with("surf") ? arguments.drop_front() : ArrayRef<Value>();
+}
+
 } // namespace
 
 survivor_search::value survivor_search::evaluate_call(const CallExpr& call) {
@@ -65,7 +73,16 @@ survivor_search::value survivor_search::evaluate_meeting(const CallExpr& call, m
     result.suspect |= meeting.editable ? ledger_.pass_editable_barrier(*meeting.editable) : ledger_.pass(meeting);
     return result;
   }
+  result.add(evaluate_warp_meeting(call, meeting, arguments));
+  // `__match_all_sync` also gives a result through a pointer.
+  if (call.getNumArgs() && call.getArg(call.getNumArgs() - 1)->getType()->isPointerType())
+    store(arguments.back(), {result.suspect}, call);
+  return result;
+}
 
+survivor_search::value survivor_search::evaluate_warp_meeting(const CallExpr& call, meeting_visit meeting,
+                                                              ArrayRef<value> arguments) {
+  const StringRef name = name_of(call.getDirectCallee());
   const suspicion of_mask = name.contains("sync") && !arguments.empty() ? arguments.front().suspect : 0;
   // A vote's result is the same for all the lanes that took part, so they can still meet by it.
   note_use(of_mask & ~votes_, danger::loop_end, call);
@@ -73,18 +90,22 @@ survivor_search::value survivor_search::evaluate_meeting(const CallExpr& call, m
   if (of_mask & from_active_mask) {
     // The mask may already lack the failed lane, and then a roll call would not miss it.
     const bool reads_fixed_lane = is_shuffle && arguments.size() > 2 && !(arguments[2].suspect & from_active_mask);
-    if (reads_fixed_lane)
+    if (reads_fixed_lane || meeting.is_barrier)
       meeting.editable.reset();
-    else if (!meeting.is_barrier && has_fresh_active_mask(of_mask))
-      return result;
+    else if (has_fresh_active_mask(of_mask))
+      return {};
+  } else if (meeting.editable && branch_depth_) {
+    // The lanes on the other side of the branch may join it from a meeting of their own, with a site before that.
+    has_grown_ |= ledger_.now.has_site && !std::exchange(has_site_before_divided_meeting_, true);
+    if (has_site_before_divided_meeting_ && !ledger_.now.has_site) ledger_.pass_site();
   }
+  // A shuffle or a vote orders no memory, but old code relies on it to.
+  const bool orders_memory = meeting.is_barrier || (meeting.editable && ledger_.now.has_unordered_store);
   const suspicion own = ledger_.pass(meeting);
+  // A mask that was voted on may lack the failed lane too. That lane is missed at the vote.
+  if (orders_memory) ledger_.now.of_memory |= own | (of_mask & votes_);
   if (!is_shuffle) votes_ |= own;
-  result.suspect |= own;
-  // `__match_all_sync` also gives a result through a pointer.
-  if (call.getNumArgs() && call.getArg(call.getNumArgs() - 1)->getType()->isPointerType())
-    store(arguments.back(), {result.suspect}, call);
-  return result;
+  return {own};
 }
 
 survivor_search::value survivor_search::read_active_mask() {
@@ -129,6 +150,9 @@ survivor_search::value survivor_search::call_function(const FunctionDecl& callee
       store(self, load(arguments.front(), method->getParamDecl(0)->getType().getNonReferenceType(), call), call);
     return self;
   }
+  if (context_.log.is_standard(callee.getLocation()))
+    for (const value& argument : unseen_addresses(name_of(&callee), arguments))
+      note_use(argument.suspect, danger::address, call);
   const FunctionDecl* definition = nullptr;
   if (!callee.getBody(definition) || (moves_bytes(name_of(&callee)) && context_.log.is_standard(callee.getLocation())))
     return call_builtin(callee, call, arguments);
@@ -190,7 +214,6 @@ survivor_search::value survivor_search::call_builtin(const FunctionDecl& callee,
   value result;
   for (const value& argument : arguments) result.add(argument);
   if (callee.getBuiltinID() && context_.ast.BuiltinInfo.isConst(callee.getBuiltinID())) return result;
-  if (moves_bytes(name) && !arguments.empty()) note_use(arguments.back().suspect, danger::address, call);
 
   value given;
   SmallVector<const value*, 2> written;

@@ -136,6 +136,7 @@ private:
   // Calls and assembly, in survivor_calls.cpp.
   value evaluate_call(const clang::CallExpr& call);
   value evaluate_meeting(const clang::CallExpr& call, meeting_form form, bool has_known_text);
+  value evaluate_warp_meeting(const clang::CallExpr& call, meeting_visit meeting, llvm::ArrayRef<value> arguments);
   value call_function(const clang::FunctionDecl& callee, const clang::Stmt& call, const value& self,
                       llvm::ArrayRef<value> arguments);
   value call_builtin(const clang::FunctionDecl& callee, const clang::Stmt& call, llvm::ArrayRef<value> arguments);
@@ -163,6 +164,8 @@ private:
   unsigned branch_depth_ = 0;
   /// The meetings whose result is a mask of lanes.
   suspicion votes_ = 0;
+  /// A site may have run before a warp's meeting that is in a branch.
+  bool has_site_before_divided_meeting_ = false;
   size_t steps_left_ = 0;
   bool has_grown_ = false;
 };

@@ -182,6 +182,12 @@ StringRef name_of(const NamedDecl* declaration) {
   return declaration && declaration->getIdentifier() ? declaration->getName() : StringRef();
 }
 
+bool is_callee(const DeclRefExpr& named, statement_path path) {
+  const auto outer = llvm::find_if_not(llvm::reverse(path), llvm::IsaPred<ParenExpr, ImplicitCastExpr>);
+  const auto* call = outer == path.rend() ? nullptr : dyn_cast<CallExpr>(*outer);
+  return call && call->getCallee()->IgnoreParenImpCasts() == &named;
+}
+
 callee_name global_callee(const CallExpr& call) {
   const auto is_global = [](const Decl* declaration) {
     return declaration->getAsFunction() && declaration->getDeclContext()->getRedeclContext()->isTranslationUnit();

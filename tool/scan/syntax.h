@@ -46,6 +46,9 @@ llvm::ArrayRef<const clang::Expr*> arguments_of(const clang::Stmt& statement);
 /// Those of them that go to the parameters of `callee`: without the object of an operator that is a member.
 llvm::ArrayRef<const clang::Expr*> arguments_for(const clang::Stmt& statement, const clang::FunctionDecl& callee);
 
+/// Whether `named` is what a call calls. Any other mention of a function takes its address.
+bool is_callee(const clang::DeclRefExpr& named, statement_path path);
+
 /// Empty for an operator, a constructor and the like.
 llvm::StringRef name_of(const clang::NamedDecl* declaration);
 
@@ -76,8 +79,5 @@ const clang::StringLiteral* as_string_literal(const clang::Expr* expression);
 
 /// The template of an asm statement.
 std::string assembly_text(const clang::Stmt& statement);
-
-/// Whether that is a `trap` and nothing else.
-inline bool is_trap_assembly(llvm::StringRef text) { return text.trim(" \t\r\n;{}") == "trap"; }
 
 } // namespace culprit::tool

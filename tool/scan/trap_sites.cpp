@@ -1,8 +1,8 @@
 // `__trap()`, `__builtin_trap()`, `asm("trap;")`, and a store through a literal null pointer.
+#include "tool/ptx/inline_assembly.h"
 #include "tool/scan/context.h"
 
 #include "clang/AST/ASTContext.h"
-#include "llvm/Support/Regex.h"
 
 namespace culprit::tool {
 
@@ -34,24 +34,36 @@ bool is_trap_call(const Stmt& statement) {
 }
 
 void find_in_assembly(scan_context& context, const visit& at) {
-  static const llvm::Regex has_trap("(^|[^[:alnum:]_.])trap[[:space:]]*;");
   const std::string text = assembly_text(at.statement);
-  if (!is_trap_assembly(text) && !has_trap.match(text)) return;
+  const auto traps = [](const ptx::instruction& instruction) { return instruction.opcode == "trap"; };
+  if (llvm::none_of(ptx::read_inline_assembly(text), traps)) return;
   const SourceLocation keyword = at.statement.getBeginLoc();
   site_fact* site =
       context.site_at(trap_facts{trap_form::assembly}, {keyword, keyword, at.statement.getSourceRange()}, at);
-  if (site && !is_trap_assembly(text)) site->refusal = "the trap is one of several instructions in its assembly";
+  if (site && !ptx::is_plain_trap(text)) site->refusal = "the trap is one of several instructions in its assembly";
+}
+
+/// `check(ok, __trap)`: the call that follows has no text of its own to edit.
+void find_address_of_trap(scan_context& context, const visit& at, const DeclRefExpr& named) {
+  const StringRef name = name_of(named.getDecl());
+  const bool is_assert = assert_form_of(name) == assert_form::direct_call;
+  if ((name != "__trap" && !is_assert) || !isa<FunctionDecl>(named.getDecl()) || is_callee(named, at.path)) return;
+  const SourceLocation token = named.getLocation();
+  const site_details details = is_assert ? site_details(assert_facts{}) : trap_facts{trap_form::call, name.str()};
+  if (site_fact* site = context.site_at(details, {token, token, token}, at))
+    site->refusal = "it is called through a pointer";
 }
 
 } // namespace
 
 bool is_trap(const Stmt& statement, ASTContext& ast) {
-  return is_trap_call(statement) || is_trap_assembly(assembly_text(statement)) || is_null_store(statement, ast);
+  return is_trap_call(statement) || ptx::is_plain_trap(assembly_text(statement)) || is_null_store(statement, ast);
 }
 
 void find_trap_site(scan_context& context, const visit& at) {
   if (!at.may_run_on_device) return;
   if (isa<GCCAsmStmt>(at.statement)) return find_in_assembly(context, at);
+  if (const auto* named = dyn_cast<DeclRefExpr>(&at.statement)) return find_address_of_trap(context, at, *named);
   if (is_null_store(at.statement, context.ast)) {
     const auto& store = cast<BinaryOperator>(at.statement);
     const SourceRange range = store.getSourceRange();

@@ -67,21 +67,49 @@ bool add_declared(const Stmt& statement, variable_set& variables, llvm::function
   return grew;
 }
 
+/// In a template that is not instantiated, the first of the candidates.
+const FunctionDecl* likely_callee(const CallExpr& call) {
+  const auto* unresolved = dyn_cast<UnresolvedLookupExpr>(call.getCallee()->IgnoreParenImpCasts());
+  if (!unresolved || unresolved->decls().empty()) return call.getDirectCallee();
+  return (*unresolved->decls_begin())->getAsFunction();
+}
+
+/// As `seen & ~lock_bit` does.
+bool forces_bits(const Expr& value) {
+  const auto* binary = dyn_cast<BinaryOperator>(value.IgnoreParenCasts());
+  return binary && llvm::is_contained({BO_And, BO_Or, BO_AndAssign, BO_OrAssign}, binary->getOpcode());
+}
+
+/// The object that an atomic operation works on, or its address.
+const Expr* atomic_address(const CallExpr& call) {
+  if (const auto* member_call = dyn_cast<CXXMemberCallExpr>(&call)) return member_call->getImplicitObjectArgument();
+  return call.getNumArgs() ? call.getArg(0) : nullptr;
+}
+
 bool function_polls(scan_context& context, const FunctionDecl& function);
 
 /// The reads of a loop, or of a function that a loop may call.
 class poll_finder {
 public:
-  poll_finder(scan_context& context, const Stmt& code) : context_(context) {
-    walk(&code, [&](const Stmt& statement, statement_path) {
-      for_each_assigned(statement, [&](const VarDecl* variable) { changing_.insert(variable); });
+  /// What `ignored`, a part of `code`, assigns does not count as changing.
+  poll_finder(scan_context& context, const Stmt& code, const Stmt* ignored = nullptr) : context_(context), code_(code) {
+    variable_set inner_counters;
+    walk(&code, [&](const Stmt& statement, statement_path path) {
+      if (&statement == ignored || llvm::is_contained(path, ignored)) return;
+      // An inner loop counts through the same values each time, unless it starts from one that changes.
+      if (const auto* inner = dyn_cast<ForStmt>(&statement); inner && inner != &code && inner->getInit())
+        add_declared(*inner->getInit(), inner_counters, [](const Expr*) { return true; });
+      for_each_assigned(statement, [&](const VarDecl* variable) {
+        if (!inner_counters.contains(variable)) changing_.insert(variable);
+      });
       const auto* store = dyn_cast<BinaryOperator>(&statement);
-      if (store && store->getOpcode() == BO_Assign && is_constant(*store->getRHS()))
-        reset_.insert(assigned_variable(store->getLHS()));
+      if (!store || !store->isAssignmentOp()) return;
+      if (store->getOpcode() == BO_Assign ? is_imposed(*store->getRHS()) : forces_bits(*store))
+        imposed_.insert(assigned_variable(store->getLHS()));
     });
     walk(&code, [&](const Stmt& statement, statement_path) {
-      add_declared(statement, reset_,
-                   [&](const Expr* value) { return is_constant(*value) && !isa<CompoundStmt>(code); });
+      add_declared(statement, imposed_,
+                   [&](const Expr* value) { return is_imposed(*value) && !isa<CompoundStmt>(code); });
       add_declared(statement, changing_, [&](const Expr* value) {
         return mentions(value, changing_) || any_in(value, [&](const Stmt& part) { return is_poll(part); });
       });
@@ -101,7 +129,7 @@ public:
     }
     if (const auto* assembly = dyn_cast<GCCAsmStmt>(&statement)) return assembly_polls(*assembly);
     const auto* call = dyn_cast<CallExpr>(&statement);
-    const FunctionDecl* callee = call ? call->getDirectCallee() : nullptr;
+    const FunctionDecl* callee = call ? likely_callee(*call) : nullptr;
     if (!callee) return false;
     if (const std::optional<bool> polls = primitive_polls(*call, *callee)) return *polls;
     const auto steps = [&](const Expr* argument) { return !argument->isLValue() && steps_with_loop(argument); };
@@ -111,15 +139,18 @@ public:
   /// A compare-and-swap that expects what the last iteration saw.
   bool is_retry(const Stmt& statement) const {
     const auto* call = dyn_cast<CallExpr>(&statement);
-    const StringRef name = name_of(call ? call->getDirectCallee() : nullptr);
+    const StringRef name = name_of(call ? likely_callee(*call) : nullptr);
     if (!name.starts_with("atomicCAS") && !name.contains("compare_exchange")) return false;
     const unsigned expected = isa<CXXMemberCallExpr>(call) ? 0 : 1;
     return expected < call->getNumArgs() && mentions(call->getArg(expected), changing_) &&
-           !reset_.contains(root_variable(call->getArg(expected)));
+           !forces_bits(*call->getArg(expected)) && !imposed_.contains(root_variable(call->getArg(expected)));
   }
 
 private:
-  bool is_constant(const Expr& value) const { return !value.isValueDependent() && value.isEvaluatable(context_.ast); }
+  /// Whether all or part of `value` is the same whatever the loop has seen.
+  bool is_imposed(const Expr& value) const {
+    return forces_bits(value) || (!value.isValueDependent() && value.isEvaluatable(context_.ast));
+  }
 
   bool is_fixed(const Expr* address) const {
     const VarDecl* root = root_variable(address);
@@ -151,25 +182,46 @@ private:
         (!name.starts_with("__ld") || name == "__ldg"))
       return std::nullopt;
     if (isa<CXXOperatorCallExpr>(call) || name.contains("store") || is_retry(call)) return false;
-    const auto* member_call = dyn_cast<CXXMemberCallExpr>(&call);
-    const Expr* address = member_call         ? member_call->getImplicitObjectArgument()
-                          : call.getNumArgs() ? call.getArg(0)
-                                              : nullptr;
+    const Expr* address = atomic_address(call);
     if (!address || !is_fixed(address)) return false;
-    const bool counts = name.contains_insensitive("add") || name.contains_insensitive("sub") ||
-                        name.starts_with("atomicInc") || name.starts_with("atomicDec");
-    const unsigned amount = member_call ? 0 : 1;
-    if (!counts || amount >= call.getNumArgs()) return true;
+    const int direction = direction_of_count(call);
+    // A count that is taken back, as at a semaphore that is full, comes to the same value again and again.
+    return !direction || any_in(&code_, [&](const Stmt& part) {
+      const auto* other = dyn_cast<CallExpr>(&part);
+      return other && direction_of_count(*other) == -direction && is_same(*address, *atomic_address(*other));
+    });
+  }
+
+  /// 1 for an atomic operation that counts up, -1 for one that counts down, and otherwise 0.
+  int direction_of_count(const CallExpr& call) const {
+    const StringRef name = name_of(likely_callee(call));
+    const unsigned index = isa<CXXMemberCallExpr>(call) ? 0 : 1;
+    if (index >= call.getNumArgs() || !(name.contains("atomic") || name.starts_with("fetch_"))) return 0;
+    const bool adds = name.contains_insensitive("add") || name.starts_with("atomicInc");
+    const bool subtracts = name.contains_insensitive("sub") || name.starts_with("atomicDec");
+    if (adds == subtracts || is_zero(*call.getArg(index))) return 0;
+    const auto* sign = dyn_cast<UnaryOperator>(call.getArg(index)->IgnoreParenCasts());
+    return adds == (sign && sign->getOpcode() == UO_Minus) ? -1 : 1;
+  }
+
+  bool is_zero(const Expr& value) const {
     bool is_nonzero = true;
-    return !call.getArg(amount)->isValueDependent() &&
-           call.getArg(amount)->EvaluateAsBooleanCondition(is_nonzero, context_.ast) && !is_nonzero;
+    return !value.isValueDependent() && value.EvaluateAsBooleanCondition(is_nonzero, context_.ast) && !is_nonzero;
+  }
+
+  bool is_same(const Expr& first, const Expr& second) const {
+    llvm::FoldingSetNodeID first_id, second_id;
+    first.Profile(first_id, context_.ast, /*Canonical=*/true);
+    second.Profile(second_id, context_.ast, /*Canonical=*/true);
+    return first_id == second_id;
   }
 
   scan_context& context_;
+  const Stmt& code_;
   /// The variables that differ from one iteration to the next.
   variable_set changing_;
-  /// Those that each iteration sets to a constant.
-  variable_set reset_;
+  /// Those that each iteration sets to a constant, wholly or in some bits.
+  variable_set imposed_;
 };
 
 bool function_polls(scan_context& context, const FunctionDecl& function) {
@@ -215,6 +267,19 @@ bool spins_on_plain_memory(const Stmt& loop, const poll_finder& finder) {
   return condition && any_in(condition, reads_memory) && !finder.changes_anything_in(condition) && !any_in(&loop, acts);
 }
 
+/// `while (i < n) if (flags[i]) ++i;`: the loop moves on only when a poll lets it.
+bool waits_to_step(scan_context& context, const Stmt& loop, const poll_finder& whole) {
+  const Expr* condition = condition_of(loop);
+  return is_open_loop(loop, context.ast) && whole.changes_anything_in(condition) &&
+         any_in(&loop, [&](const Stmt& part) {
+           const auto* branch = dyn_cast<IfStmt>(&part);
+           if (!branch || branch->getElse()) return false;
+           const poll_finder rest(context, loop, branch->getThen());
+           return !rest.changes_anything_in(condition) &&
+                  any_in(branch->getCond(), [&](const Stmt& read) { return rest.is_poll(read); });
+         });
+}
+
 } // namespace
 
 bool has_wait_by_goto(scan_context& context, const CompoundStmt& block) {
@@ -235,7 +300,7 @@ bool has_wait_by_goto(scan_context& context, const CompoundStmt& block) {
 
 bool is_wait_loop(scan_context& context, const Stmt& loop) {
   const poll_finder finder(context, loop);
-  if (spins_on_plain_memory(loop, finder)) return true;
+  if (spins_on_plain_memory(loop, finder) || waits_to_step(context, loop, finder)) return true;
   const auto is_poll = [&](const Stmt& statement) { return finder.is_poll(statement); };
   if (!any_in(&loop, is_poll)) return false;
 

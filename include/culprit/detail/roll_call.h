@@ -12,11 +12,12 @@
 namespace culprit {
 namespace detail {
 
-/// Whether this run of the grid has written a record. `lanes` all call it together.
-CULPRIT_COLD bool has_grid_failed(u32 lanes) {
-  // ptxas lets a warp run on without the lanes that can only exit, so those may not have recorded yet. It would drop this
-  // wait as well if it knew the mask.
-  asm volatile("bar.warp.sync %0;" ::"r"(lanes | (unit_state == reinterpret_cast<device_state*>(1))) : "memory");
+/// The same mask, but ptxas cannot tell which. It lets a warp run on without the lanes that can only exit, and may drop the
+/// wait for a mask that it knows. A wait for this one ends only when the lanes that failed have recorded.
+static __device__ CULPRIT_SMALL u32 hidden_mask(u32 lanes) { return lanes ^ read_nsmid() >> 31; }
+
+/// Whether this run of the grid has written a record.
+CULPRIT_COLD bool has_grid_failed() {
   if (!unit_state) return false;
   const u32 key = grid_key(read_gridid(), 0);
   u64& cell = bound_state().grid_cells[key % grid_cell_count];
@@ -47,12 +48,19 @@ static __device__ CULPRIT_SMALL u32 count_at_barrier(bool vote) {
 /// Takes the place of `__syncthreads()`. The second barrier makes the whole block leave, or none of it.
 static __device__ CULPRIT_SMALL void call_block_roll() {
   const bool is_short = count_at_barrier(true) != blockDim.x * blockDim.y * blockDim.z;
-  if (__builtin_expect(is_short, 0) && count_at_barrier(has_grid_failed(~0u))) leave();
+  if (__builtin_expect(!is_short, 1)) return;
+  __syncwarp(hidden_mask(~0u));
+  if (count_at_barrier(has_grid_failed())) leave();
 }
 
+/// Follows a warp operation. It waits for no lane: some may have joined that operation from another branch, and a vote or a
+/// barrier here would meet whichever one they come to next.
 static __device__ CULPRIT_SMALL void call_warp_roll(u32 lanes) {
-  if (__builtin_expect(__ballot_sync(lanes, 1) != lanes, 0) && has_grid_failed(lanes)) leave();
+  if (__builtin_expect((lanes & ~__activemask()) != 0, 0) && has_grid_failed()) leave();
 }
+
+/// Takes the place of a `__syncwarp()` that names no mask.
+static __device__ CULPRIT_SMALL void call_whole_warp_roll() { __syncwarp(hidden_mask(~0u)), call_warp_roll(~0u); }
 
 static __device__ CULPRIT_SMALL int call_block_roll_after(int result) { return call_block_roll(), result; }
 
@@ -66,9 +74,10 @@ template <class T> static __device__ CULPRIT_SMALL T call_warp_roll_after(const 
 
 // The barrier that is never run keeps the names in it used.
 #define CULPRIT_BARRIER(...) (false ? __VA_ARGS__ : culprit::detail::call_block_roll())
+#define CULPRIT_WHOLE_WARP_BARRIER(...) (false ? __VA_ARGS__ : culprit::detail::call_whole_warp_roll())
 #define CULPRIT_VOTING_BARRIER(...) culprit::detail::call_block_roll_after(__VA_ARGS__)
 // The mask is wrapped where it stands: CULPRIT_WARP_OPERATION(__shfl_sync(CULPRIT_LANES(mask), value, 0)).
-#define CULPRIT_LANES(...) (culprit_lanes = static_cast<unsigned>(__VA_ARGS__))
+#define CULPRIT_LANES(...) culprit::detail::hidden_mask(culprit_lanes = static_cast<unsigned>(__VA_ARGS__))
 #define CULPRIT_WARP_OPERATION(...)                                                                                    \
   (__extension__({                                                                                                     \
     unsigned culprit_lanes = ~0u;                                                                                      \

@@ -77,6 +77,7 @@ template <class T> void rethrow_as(const void*) {}
 #include "roll_call.h"
 #elif defined(CULPRIT_UNIT_ROLL_CALLS)
 #define CULPRIT_BARRIER(...) __VA_ARGS__
+#define CULPRIT_WHOLE_WARP_BARRIER(...) __VA_ARGS__
 #define CULPRIT_VOTING_BARRIER(...) __VA_ARGS__
 #define CULPRIT_LANES(...) __VA_ARGS__
 #define CULPRIT_WARP_OPERATION(...) __VA_ARGS__

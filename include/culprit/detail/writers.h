@@ -26,6 +26,7 @@ template <class T> __device__ CULPRIT_SMALL void store_now(T& place, T value) {
   }
 CULPRIT_SPECIAL_REGISTER(u64, gridid, "=l", "mov.u64")
 CULPRIT_SPECIAL_REGISTER(u32, smid, "=r", "mov.u32")
+CULPRIT_SPECIAL_REGISTER(u32, nsmid, "=r", "mov.u32")
 CULPRIT_SPECIAL_REGISTER(u32, warpid, "=r", "mov.u32")
 CULPRIT_SPECIAL_REGISTER(u32, laneid, "=r", "mov.u32")
 CULPRIT_SPECIAL_REGISTER(u32, dynamic_smem_size, "=r", "mov.u32")
