@@ -40,7 +40,10 @@ void for_each_assigned(const Stmt& statement, llvm::function_ref<void(const VarD
   } else if (const auto* call = dyn_cast<CallExpr>(&statement)) {
     for (const Expr* argument : call->arguments()) {
       const auto* address = dyn_cast<UnaryOperator>(argument->IgnoreParenCasts());
-      if (address && address->getOpcode() == UO_AddrOf) argument = address->getSubExpr();
+      const bool is_address = address && address->getOpcode() == UO_AddrOf;
+      // In a template's own text, nothing shows yet that a variable is passed by value.
+      if (!is_address && call->isTypeDependent()) continue;
+      if (is_address) argument = address->getSubExpr();
       const VarDecl* variable = argument->isLValue() ? assigned_variable(argument) : nullptr;
       if (variable && !argument->getType().isConstQualified() && !variable->getType()->isReferenceType() &&
           (variable->hasLocalStorage() || isa<CXXOperatorCallExpr>(call)))
