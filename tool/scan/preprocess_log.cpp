@@ -4,6 +4,7 @@
 #include "tool/scan/call_roles.h"
 #include "tool/scan/compiler_macros.h"
 #include "tool/scan/prelude.h"
+#include "tool/support/files.h"
 
 #include "clang/Lex/MacroArgs.h"
 #include "clang/Lex/Preprocessor.h"
@@ -372,10 +373,18 @@ std::string preprocess_log::spelling_of(const Token& token, const Preprocessor& 
 bool preprocess_log::is_standard(SourceLocation location) const {
   if (location.isInvalid() || sources_->isLoadedSourceLocation(location)) return true;
   if (file_of(location) >= 0) return false;
-  const StringRef name = sources_->getFilename(sources_->getExpansionLoc(location));
+  const SourceLocation in_file = sources_->getExpansionLoc(location);
+  const auto [entry, is_new] = standard_files_.try_emplace(sources_->getFileID(in_file));
+  if (is_new) entry->second = is_standard_path(sources_->getFilename(in_file));
+  return entry->second;
+}
+
+bool preprocess_log::is_standard_path(StringRef name) const {
+  // A build may reach the toolkit through a link, as CMake does through /usr/local/cuda.
+  const std::string real_folder = real_path(path::parent_path(name)) + "/";
   for (const StringRef folder : {StringRef(request_.cuda.include_dir), StringRef(request_.resource_dir),
                                  StringRef(request_.include_dir), StringRef(virtual_root)})
-    if (!folder.empty() && name.starts_with(folder)) return true;
+    if (!folder.empty() && (name.starts_with(folder) || StringRef(real_folder).starts_with(folder))) return true;
   return name.empty() || name.contains("/include/c++/") || name.contains("/bits/") || name.contains("/cuda/std/") ||
          name.contains("/cub/") || name.contains("/thrust/") || path::parent_path(name).ends_with("usr/include");
 }

@@ -82,6 +82,7 @@ private:
   };
 
   const user_file* user_file_of(clang::FileID file) const;
+  bool is_standard_path(llvm::StringRef name) const;
 
   const unit_request& request_;
   file_table& table_;
@@ -89,6 +90,7 @@ private:
   const clang::SourceManager* sources_ = nullptr;
   std::vector<llvm::GlobPattern> excludes_;
   llvm::DenseMap<clang::FileID, user_file> user_files_;
+  mutable llvm::DenseMap<clang::FileID, bool> standard_files_;
   /// By the location of the macro's name.
   std::map<clang::SourceLocation, expansion> expansions_;
 };
