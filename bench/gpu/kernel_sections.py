@@ -42,7 +42,9 @@ def agrees(bench: Bench, variant: Variant, kernel: str, output_hash: float, hash
     return False
 
 
-def time_kernels(bench: Bench, crew: Crew, names: list[str], hashes: dict[str, float]) -> dict[str, dict[Variant, Timing]]:
+def time_kernels(
+    bench: Bench, crew: Crew, names: list[str], hashes: dict[str, float]
+) -> dict[str, dict[Variant, Timing]]:
     """A variant is timed on a kernel only if its output was right."""
     bench.ask_all(crew, "scale", scale(bench))
     timings = {}
