@@ -8,6 +8,8 @@
 #include "tool/support/unit_request.h"
 
 #include "clang/Basic/FileEntry.h"
+#include "clang/Basic/IdentifierTable.h"
+#include "clang/Lex/MacroArgs.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/MapVector.h"
@@ -15,8 +17,6 @@
 #include "llvm/Support/Error.h"
 
 namespace clang {
-class IdentifierInfo;
-class MacroArgs;
 class MacroInfo;
 class Preprocessor;
 } // namespace clang

@@ -2,16 +2,11 @@
 // statement's calls and hazards.
 #pragma once
 
-#include "clang/Basic/SourceLocation.h"
+#include "clang/AST/Decl.h"
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringSet.h"
 
 #include <optional>
-
-namespace clang {
-class Decl;
-class FunctionDecl;
-} // namespace clang
 
 namespace culprit::tool {
 

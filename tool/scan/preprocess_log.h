@@ -5,6 +5,7 @@
 #include "tool/scan/raw_text.h"
 
 #include "clang/Basic/SourceManager.h"
+#include "clang/Lex/Token.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/Support/GlobPattern.h"
@@ -12,7 +13,6 @@
 namespace clang {
 class MacroInfo;
 class Preprocessor;
-class Token;
 } // namespace clang
 
 namespace culprit::tool {
