@@ -101,6 +101,12 @@ __global__ void by_atomic(int* out, int row) { SHARE(row); __syncthreads(); out[
 // CHECK-LABEL: void by_size(
 // CHECK-SAME: CULPRIT_BARRIER
 __global__ void by_size(int* out, int n) { SHARE(n); __syncthreads(); memset(out, 0, cell); }
+// Only Clang takes this function in device code, so nvcc is not shown it.
+#ifdef CULPRIT_SCANNING
+// CHECK-LABEL: void by_size_of_a_builtin(
+// CHECK-SAME: CULPRIT_BARRIER
+__global__ void by_size_of_a_builtin(int* out, int n) { SHARE(n); __syncthreads(); __builtin_memmove(out, out + 1, cell); }
+#endif
 // CHECK-LABEL: void by_assembly(
 // CHECK-SAME: CULPRIT_BARRIER
 __global__ void by_assembly(int* out, int n) { SHARE(n); __syncthreads(); asm("st.global.u32 [%0], 1;" ::"l"(out + cell)); }
