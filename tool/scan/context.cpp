@@ -64,6 +64,10 @@ std::optional<bool> scan_context::constant_truth(const Expr& condition) {
   return entry->second;
 }
 
+bool scan_context::is_standard_or_builtin(const FunctionDecl& function) const {
+  return function.getBuiltinID() || log.is_standard(function.getLocation());
+}
+
 SourceLocation scan_context::macro_name_of(SourceLocation location) const {
   const SourceManager& sources = ast.getSourceManager();
   while (sources.isMacroArgExpansion(location)) location = sources.getImmediateSpellingLoc(location);

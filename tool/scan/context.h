@@ -52,6 +52,9 @@ public:
   std::string line_of(clang::SourceLocation location) const;
   /// Nothing if `condition` is not decided at compile time.
   std::optional<bool> constant_truth(const clang::Expr& condition);
+  /// It is in the toolkit or the C and C++ libraries, or is built in. Clang declares a built-in function where it is first
+  /// used, which may be in the user's file, so its location does not tell.
+  bool is_standard_or_builtin(const clang::FunctionDecl& function) const;
   /// The name token of the macro whose body has the token at `location`.
   clang::SourceLocation macro_name_of(clang::SourceLocation location) const;
 

@@ -75,9 +75,7 @@ meeting_fact describe(scan_context& context, const CallExpr& call, meeting_form 
 std::optional<meeting_call> meeting_of(const scan_context& context, const FunctionDecl& callee) {
   using enum meeting_form;
   const StringRef name = name_of(&callee);
-  if ((name != "sync" && !name.starts_with("__")) ||
-      !(callee.getBuiltinID() || context.log.is_standard(callee.getLocation())))
-    return std::nullopt;
+  if ((name != "sync" && !name.starts_with("__")) || !context.is_standard_or_builtin(callee)) return std::nullopt;
   if (name == "sync") return syncs_thread_block(callee) ? std::optional(meeting_call{barrier, true}) : std::nullopt;
   if (name == "__syncthreads") return meeting_call{barrier, true};
   if (name.starts_with("__syncthreads_")) return meeting_call{voting_barrier, true};

@@ -150,8 +150,7 @@ survivor_search::value survivor_search::call_function(const FunctionDecl& callee
       store(self, load(arguments.front(), method->getParamDecl(0)->getType().getNonReferenceType(), call), call);
     return self;
   }
-  // Clang declares a built-in function where it is first used, which may be in the user's file.
-  if (callee.getBuiltinID() || context_.log.is_standard(callee.getLocation()))
+  if (context_.is_standard_or_builtin(callee))
     for (const value& argument : unseen_addresses(name_of(&callee), arguments))
       note_use(argument.suspect, danger::address, call);
   const FunctionDecl* definition = nullptr;
