@@ -95,7 +95,7 @@ std::string hazard_of(scan_context& context, const Stmt& statement) {
     reason = hazard_of_name(unresolved->getName().getAsString());
   } else {
     for (const FunctionDecl* callee : callees_of(statement))
-      if (!reason && context.log.is_standard(callee->getLocation())) reason = hazard_of_name(display_name(callee));
+      if (!reason && context.is_standard_or_builtin(*callee)) reason = hazard_of_name(display_name(callee));
   }
   return reason ? reason : "";
 }
