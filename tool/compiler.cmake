@@ -1,5 +1,6 @@
 # The compiler proper: scan, plan and emit, which driver/instrument.cpp runs in that order.
 add_library(culprit_compiler STATIC
+  scan/access_usage.cpp
   scan/arguments.cpp
   scan/assert_sites.cpp
   scan/bounds_sites.cpp
@@ -16,6 +17,7 @@ add_library(culprit_compiler STATIC
   scan/launch_sites.cpp
   scan/lost_code.cpp
   scan/meetings.cpp
+  scan/origins.cpp
   scan/parse_files.cpp
   scan/pass.cpp
   scan/places.cpp
@@ -34,6 +36,7 @@ add_library(culprit_compiler STATIC
   scan/throw_sites.cpp
   scan/trap_sites.cpp
   scan/wait_loops.cpp
+  plan/origins.cpp
   plan/plan.cpp
   emit/assert_sites.cpp
   emit/bounds_sites.cpp
@@ -44,6 +47,7 @@ add_library(culprit_compiler STATIC
   emit/launch_sites.cpp
   emit/layout.cpp
   emit/opencl_prelude.cpp
+  emit/origins.cpp
   emit/roll_calls.cpp
   emit/site_editor.cpp
   emit/sites.cpp

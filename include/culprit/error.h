@@ -104,6 +104,8 @@ struct failure_report {
   transfer_direction direction = transfer_direction::unknown;
   std::string func;
   known<std::int64_t> index, extent;
+  /// For a misaligned access: the bytes that its address must be a multiple of.
+  known<std::uint64_t> alignment;
   /// The driver's or the device compiler's own words.
   std::string log;
 
@@ -214,6 +216,8 @@ public:
   using kernel_error::kernel_error;
   std::int64_t index() const noexcept { return *report().index; }
   std::int64_t extent() const noexcept { return *report().extent; }
+  /// 0 unless the access was misaligned.
+  std::uint64_t alignment() const noexcept { return *report().alignment; }
 };
 
 class device_launch_error : public kernel_error {

@@ -26,8 +26,8 @@ transfer_direction direction_of(const culprit_call& copy) {
 /// Under --bounds an allocation is padded, and is kept after its free. So cudart would no longer refuse these.
 bool leaves_allocation(const culprit_call& call) {
   allocation_table& allocations = state().allocations;
-  return call.is_linear && any_unit_checks_bounds &&
-         !(allocations.fits_allocation(call.to, call.bytes) && allocations.fits_allocation(call.from, call.bytes));
+  const auto fits = [&](const void* start) { return allocations.fits_allocation(backend_of(*call.cudart), start, call.bytes); };
+  return call.is_linear && any_unit_checks_bounds && !(fits(call.to) && fits(call.from));
 }
 
 /// Traces the copy, makes it through `copy`, and notes its failure for a report.

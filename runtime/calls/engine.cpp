@@ -4,6 +4,7 @@
 #include "runtime/calls/library.h"
 #include "runtime/process/libraries.h"
 #include "runtime/process/lifetime.h"
+#include "runtime/process/memory_watch.h"
 #include "runtime/process/units.h"
 #include "runtime/process/waits.h"
 
@@ -106,4 +107,7 @@ extern "C" constinit const culprit_engine culprit_own_engine = {
     .pop_label = library::pop_label,
     .last_report = library::last_report,
     .to_json = library::to_json,
-    .note_failure = library::note_failure};
+    .note_failure = library::note_failure,
+    .mark_block = mark_block,
+    .offer_tensors = offer_tensors,
+    .note_tensor = note_tensor};

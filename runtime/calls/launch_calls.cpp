@@ -6,6 +6,7 @@
 #include "runtime/process/contexts.h"
 #include "runtime/process/holds.h"
 #include "runtime/process/libraries.h"
+#include "runtime/process/memory_watch.h"
 #include "runtime/process/waits.h"
 #include "runtime/report/report.h"
 #include "runtime/report/values.h"
@@ -15,19 +16,10 @@
 namespace culprit::runtime {
 namespace {
 
-bool is_pointer_parameter(std::string_view type) {
-  for (const std::string_view qualifier : {" restrict", " volatile", " const"})
-    if (type.ends_with(qualifier)) type.remove_suffix(qualifier.size());
-  return type.ends_with('*');
-}
-
 void find_bad_argument(const culprit_call& call, int device, launch_note& note) {
-  const std::vector<std::string>& parameters = note.made.code->name.parameters;
-  // The symbol of an extern "C" kernel does not give its parameters, so the tables do.
-  const u64 known_pointers = parameters.empty() ? note.made.code->group.pointer_parameters : 0;
-  for (size_t i = 0; call.arguments && i < std::max<size_t>(parameters.size(), 64); ++i) {
-    const bool is_pointer = i < parameters.size() ? is_pointer_parameter(parameters[i]) : known_pointers >> i & 1;
-    const void* pointer = is_pointer ? *static_cast<const void**>(call.arguments[i]) : nullptr;
+  const kernel& code = *note.made.code;
+  for (size_t i = 0; call.arguments && i < std::max<size_t>(code.name.parameters.size(), 64); ++i) {
+    const void* pointer = code.is_pointer_parameter(i) ? *static_cast<const void**>(call.arguments[i]) : nullptr;
     if (!pointer || device_can_reach(*call.cudart, device, pointer)) continue;
     note.bad_argument = i + 1;
     note.bad_pointer = pointer;
@@ -63,7 +55,6 @@ bool prepare(const culprit_call& call, context_state& context, launch_note& note
   ensure_bound(context);
   if (!note.made.code || !note.made.code->has(detail::never_waits))
     state().has_kernel_that_may_wait.store(true, std::memory_order_relaxed);
-  if (any_unit_checks_bounds) state().allocations.publish(context);
   if (is_on(option_id::trace_kernels) || logs(log_level::trace)) trace(note, context.name.device);
   if (is_on(option_id::validate_args) && note.made.code) find_bad_argument(call, context.name.device, note);
   return !note.bad_argument;
@@ -134,6 +125,22 @@ cudaError_t submit(thread_state& thread, culprit_call& call, context_state& cont
   return status;
 }
 
+bool polls(const launch& made) {
+  return made.graph ? made.graph->has_unknown_kernels || std::ranges::any_of(made.graph->kernels, polls)
+                    : made.code->has(detail::polls);
+}
+
+/// Under --bounds: brings the table that the kernel reads up to date, and then submits it.
+[[gnu::noinline]] cudaError_t submit_with_table(thread_state& thread, culprit_call& call, context_state& context,
+                                                const named_stream& target, bool will_wait) {
+  const launch& made = thread.last_launch.made;
+  if (!made.is_checked()) return submit(thread, call, context, target, will_wait);
+  prepare_memory(thread, context, *call.cudart, target.name(), made.code, call.arguments);
+  const cudaError_t status = submit(thread, call, context, target, will_wait);
+  if (status == cudaSuccess) state().allocations.add_launch(context, target.name(), target.handle(), polls(made));
+  return status;
+}
+
 /// `is_own` says that the launch is from code that links the runtime, or is of its kernels. A prebuilt library's other launches
 /// are only followed, for the order that they create and for the report of a fault.
 [[gnu::hot]] cudaError_t note_and_launch(thread_state& thread, culprit_call& call, bool is_own) {
@@ -149,6 +156,11 @@ cudaError_t submit(thread_state& thread, culprit_call& call, context_state& cont
   // A capture that began out of sight matters only to a check that would wait.
   const bool is_captured =
       will_wait ? is_capturing(*call.cudart, note.stream).value_or(false) : target.is_in_seen_capture();
+  if (is_own && any_unit_checks_bounds) [[unlikely]] {
+    if (!is_captured) return note.status = submit_with_table(thread, call, *context, target, will_wait);
+    // The graph may be launched out of sight.
+    state().allocations.publish(*context);
+  }
   return note.status = is_captured ? capture(call, target, note) : submit(thread, call, *context, target, will_wait);
 }
 
@@ -219,6 +231,9 @@ cudaError_t gives_kernel_to_driver(thread_state& thread, culprit_call& call) {
   if (status != cudaSuccess || call.cudart->is_redirected) return status;
   // The driver's launch of it cannot be seen, so this is the last chance to bind its unit.
   if (context_state* context = current_context(thread, *call.cudart)) ensure_bound(*context);
+  if (!any_unit_checks_bounds) return status;
+  state().allocations.add_unseen_launches();
+  publish_if_urgent();
   return status;
 }
 

@@ -3,6 +3,9 @@
 #include <atomic>
 #include <cuda.h>
 #include <dlfcn.h>
+#include <iterator>
+#include <sys/uio.h>
+#include <unistd.h>
 
 asm(".pushsection .rodata\n"
     ".balign 16\n"
@@ -47,12 +50,14 @@ again:
 #define CULPRIT_DRIVER_FUNCTIONS(each)                                                                                 \
   each(cuCtxGetId) each(cuCtxGetCurrent) each(cuCtxSetCurrent) each(cuCtxGetDevice) each(cuDevicePrimaryCtxGetState)   \
       each(cuDevicePrimaryCtxRetain) each(cuDevicePrimaryCtxRelease_v2) each(cuPointerGetAttribute)                    \
-          each(cuModuleLoadData) each(cuModuleGetFunction) each(cuLaunchKernel)
+          each(cuModuleLoadData) each(cuModuleGetFunction) each(cuLaunchKernel) each(cuPointerGetAttributes) each(cuDeviceGetAttribute)
 
 struct driver_functions {
 #define CULPRIT_MEMBER(name) decltype(::name)* name;
   CULPRIT_DRIVER_FUNCTIONS(CULPRIT_MEMBER)
 #undef CULPRIT_MEMBER
+  /// Null before CUDA 12.4.
+  CUresult (*cuFuncGetParamInfo)(CUfunction, size_t index, size_t* offset, size_t* size);
 };
 
 /// Null until cudart has loaded the driver, and for one older than CUDA 12's.
@@ -68,6 +73,7 @@ const driver_functions* driver() {
   if (!found.name) return nullptr;
   CULPRIT_DRIVER_FUNCTIONS(CULPRIT_LOOK_UP)
 #undef CULPRIT_LOOK_UP
+  found.cuFuncGetParamInfo = reinterpret_cast<decltype(found.cuFuncGetParamInfo)>(dlsym(library, "cuFuncGetParamInfo"));
   return loaded = new driver_functions(found);
 }
 
@@ -122,6 +128,40 @@ void leave(std::intptr_t previous) {
   if (current != wanted) driver()->cuCtxSetCurrent(wanted);
 }
 
+culprit_region describe_address(std::uint64_t address) {
+  culprit_region region{};
+  unsigned is_managed = 0, can_be_shared = 0, type = 0;
+  CUmemoryPool pool = nullptr;
+  CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_BUFFER_ID, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                                  CU_POINTER_ATTRIBUTE_RANGE_SIZE, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                  CU_POINTER_ATTRIBUTE_IS_MANAGED, CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE,
+                                  CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE};
+  void* answers[] = {&region.id, &region.base, &region.size, &type, &is_managed, &can_be_shared, static_cast<void*>(&pool)};
+  if (!driver() || driver()->cuPointerGetAttributes(std::size(wanted), wanted, answers, address) || !type) return {};
+  region.is_pooled = pool;
+  // Of device memory, what cuMemAlloc gives can be shared with other processes in the old way, and what cuMemMap gives cannot.
+  region.is_one_object = (is_managed || pool || (can_be_shared && type == CU_MEMORYTYPE_DEVICE)) && address - region.base < region.size;
+  return region;
+}
+
+bool is_only_the_hosts(std::uint64_t address, int device) {
+  int reaches_pageable = 1;
+  if (driver()) driver()->cuDeviceGetAttribute(&reaches_pageable, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, device);
+  // The address space round the device's allocations is mapped too, but cannot be read.
+  char byte = 0;
+  const iovec to{&byte, 1}, from{reinterpret_cast<void*>(address), 1}; // NOLINT(performance-no-int-to-ptr)
+  return !reaches_pageable && process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1;
+}
+
+size_t parameter_size(const culprit_cudart* cudart, const void* host_function, size_t index) {
+  cudaFunction_t function = nullptr;
+  size_t offset = 0, size = 0;
+  if (!driver() || !driver()->cuFuncGetParamInfo || !cudart->cudaGetFuncBySymbol ||
+      cudart->cudaGetFuncBySymbol(&function, host_function))
+    return 0;
+  return driver()->cuFuncGetParamInfo(function, index, &offset, &size) == CUDA_SUCCESS ? size : 0;
+}
+
 struct own_kernels {
   CUfunction trap = nullptr, stamp = nullptr, gate = nullptr;
 };
@@ -168,6 +208,9 @@ constinit const culprit_backend driver_backend = {.current_id = current_id,
                                                   .launch_stamp = launch_stamp,
                                                   .launch_gate = launch_gate,
                                                   .launch_trap = launch_trap,
+.describe_address = describe_address,
+.is_only_the_hosts = is_only_the_hosts,
+.parameter_size = parameter_size,
                                                   .describe_fault = [](int) -> const char* { return nullptr; },
                                                   .configure = [](std::uint64_t, int) {},
                                                   .has_other_ways_to_wait = true,

@@ -23,6 +23,19 @@ struct culprit_context {
   int device;
 };
 
+struct culprit_cudart;
+
+/// An allocation, as the driver describes it. All zero for an address that is in none.
+struct culprit_region {
+  /// Never used again in the process.
+  std::uint64_t id;
+  std::uint64_t base, size;
+  /// A program may not step from it into the next, as it may in a range that it has mapped or pinned for itself.
+  bool is_one_object;
+  /// It is freed in stream order.
+  bool is_pooled;
+};
+
 /// What the engine needs of a GPU that cudart cannot give. The engine has one for NVIDIA's driver, and the simulator brings
 /// its own.
 struct culprit_backend {
@@ -44,6 +57,12 @@ struct culprit_backend {
   bool (*launch_stamp)(void* kernels, cudaStream_t stream, std::uint64_t* stamp);
   bool (*launch_gate)(void* kernels, cudaStream_t stream, const std::uint32_t* word, std::uint32_t closed);
   bool (*launch_trap)(void* kernels, cudaStream_t stream);
+
+  culprit_region (*describe_address)(std::uint64_t address);
+  /// For an address that is in no allocation: whether it is memory of the host's, which `device` cannot reach.
+  bool (*is_only_the_hosts)(std::uint64_t address, int device);
+  /// The size of a parameter of the kernel that `cudart` knows by `host_function`. 0 past the last, or if it cannot be told.
+  std::size_t (*parameter_size)(const culprit_cudart* cudart, const void* host_function, std::size_t index);
 
   /// Lines that say what ended a device's context, or null.
   const char* (*describe_fault)(int device);

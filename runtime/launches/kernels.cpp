@@ -31,6 +31,16 @@ std::unique_ptr<const kernel> describe_kernel(const registered_kernel& entry) {
 
 } // namespace
 
+bool kernel::is_pointer_parameter(size_t index) const {
+  // The symbol of an extern "C" kernel does not give its parameters, so the tables do.
+  if (name.parameters.empty()) return index < 64 && group.pointer_parameters >> index & 1;
+  if (index >= name.parameters.size()) return false;
+  std::string_view type = name.parameters[index];
+  for (const std::string_view qualifier : {" restrict", " volatile", " const"})
+    if (type.ends_with(qualifier)) type.remove_suffix(qualifier.size());
+  return type.ends_with('*');
+}
+
 void register_kernel(const void* host_function, const char* symbol) {
   const std::lock_guard lock(tables_mutex);
   immortal<kernel_table>().registered.try_emplace(

@@ -19,6 +19,7 @@ struct kernel {
   bool has(detail::kernel_flags flag) const { return group.flags & flag; }
   bool may_reach(u64 site) const { return has(detail::reaches_unknown) || group.reached_sites.contains(site); }
   bool may_launch_children() const { return has(detail::launches_children) || has(detail::reaches_unknown); }
+  bool is_pointer_parameter(size_t index) const;
   /// Whether a launch of it can write a record.
   bool is_checked() const { return !group.reached_sites.empty() || may_launch_children(); }
 };

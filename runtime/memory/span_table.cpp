@@ -1,113 +1,133 @@
 #include "runtime/memory/span_table.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 namespace culprit::runtime {
 namespace {
 
-using detail::granule_count, detail::granule_shift, detail::page_count, detail::page_shift, detail::span;
+using detail::node_length, detail::node_shift, detail::page_count, detail::page_shift, detail::span;
 
-constexpr size_t leaves_in_chunk = 32;
-constexpr u64 page_mask = (u64{1} << page_shift) - 1;
-/// One copy that covers a gap of this many bytes of address space costs less than two.
-constexpr u64 widest_gap = u64{64} << granule_shift;
+constexpr size_t nodes_in_chunk = 256;
+/// One copy that covers a gap of this many bytes costs less than two.
+constexpr u64 widest_gap = 16 << 10;
 
-/// Those that kernels may know of between two addresses, or the first `at_most` of them.
-std::vector<span> visible_spans(const allocation_map& allocations, u64 first, u64 last, size_t at_most = ~size_t{0}) {
-  std::vector<span> spans;
-  for (auto entry = first_from(allocations, first);
-       entry != allocations.end() && entry->first <= last && spans.size() < at_most; ++entry) {
-    const auto& [base, block] = *entry;
-    if (!block.is_hidden) spans.push_back({base, block.size | (block.is_freed ? detail::span_freed : 0)});
-  }
-  return spans;
-}
+u64 last_of(u64 address, u32 shift) { return address | ((u64{1} << shift) - 1); }
 
-/// A leaf's spans, for the granules from `first`'s to `last`'s.
-std::vector<span> granules_of(const allocation_map& allocations, u64 first, u64 last) {
-  const u64 first_granule = first >> granule_shift, last_granule = last >> granule_shift;
-  std::vector<span> granules(last_granule - first_granule + 1, detail::empty_span);
-  const u64 end = (last_granule + 1) << granule_shift;
-  for (const span& one : visible_spans(allocations, first_granule << granule_shift, end - 1)) {
-    const u64 from = std::max(one.base >> granule_shift, first_granule);
-    const u64 to = std::min((one.base + (one.size & ~detail::span_freed)) >> granule_shift, last_granule);
-    std::fill_n(&granules[from - first_granule], to - from + 1, one);
-  }
-  return granules;
+/// Pages share the directory's spans. A link has its page's number for a size.
+bool belongs_to_other_page(span present, u64 page) {
+  if (present.kind == detail::link_span) return present.size != page;
+  return present.base && (page < present.base >> page_shift || page > (present.base + present.size + 512) >> page_shift);
 }
 
 } // namespace
 
-void span_table::touch(u64 base, u64 size) {
-  u64& last = stale_[base];
-  last = std::max(last, base + size);
+void span_table::touch(u64 first, u64 last) {
+  u64& known = stale_[first];
+  known = std::max(known, last);
 }
 
-void span_table::create(gpu_context& target) {
-  const std::vector<span> empty(page_count, detail::empty_span);
-  span* made = nullptr;
-  if (target.cudart.cudaMalloc(reinterpret_cast<void**>(&made), empty.size() * sizeof(span))) return;
-  target.queue_write(made, empty.data(), empty.size() * sizeof(span));
-  if (target.finish()) directory_ = made;
+u64 span_table::add_chunk(gpu_context& target, size_t length) {
+  const chunk empty(length);
+  void* made = nullptr;
+  // With a byte to spare, it never ends where an allocation of the program's starts.
+  if (target.cudart.cudaMalloc(&made, length * sizeof(span) + 1)) return 0;
+  target.queue_write(made, empty.data(), length * sizeof(span));
+  if (!target.finish()) return 0;
+  return chunks_.emplace(reinterpret_cast<u64>(made), empty).first->first;
 }
 
-span* span_table::take_leaf(gpu_context& target) {
-  if (free_leaves_.empty()) {
-    span* chunk = nullptr;
-    if (target.cudart.cudaMalloc(reinterpret_cast<void**>(&chunk), leaves_in_chunk * granule_count * sizeof(span)))
-      return nullptr;
-    for (size_t i = 0; i < leaves_in_chunk; ++i) free_leaves_.push_back(chunk + i * granule_count);
+std::optional<detail::span_directory> span_table::create(gpu_context& target) {
+  if (!directory_) directory_ = add_chunk(target, page_count);
+  if (!directory_) return std::nullopt;
+  return detail::span_directory{reinterpret_cast<const span*>(directory_), page_count - 1}; // NOLINT(performance-no-int-to-ptr)
+}
+
+span& span_table::copy_of(u64 slot) {
+  auto& [start, spans] = *std::prev(chunks_.upper_bound(slot));
+  return spans[(slot - start) / sizeof(span)];
+}
+
+void span_table::set(u64 slot, span value) {
+  span& present = copy_of(slot);
+  if (std::memcmp(&present, &value, sizeof value) == 0) return;
+  present = value;
+  changed_slots_.push_back(slot);
+}
+
+u64 span_table::take_node(gpu_context& target) {
+  if (free_nodes_.empty()) {
+    const u64 start = add_chunk(target, nodes_in_chunk * node_length);
+    if (!start) return 0;
+    for (size_t i = nodes_in_chunk; i-- > 0;) free_nodes_.push_back(start + i * node_length * sizeof(span));
   }
-  span* const leaf = free_leaves_.back();
-  free_leaves_.pop_back();
-  return leaf;
+  const u64 node = free_nodes_.back();
+  free_nodes_.pop_back();
+  return node;
 }
 
-span span_table::update_page(gpu_context& target, const allocation_map& allocations, u64 first, u64 last) {
-  const u64 page = first >> page_shift;
-  const std::vector<span> some = visible_spans(allocations, first & ~page_mask, first | page_mask, 2);
-  if (some.size() < 2) {
-    if (auto unused = leaf_of_page_.extract(page)) free_leaves_.push_back(unused.mapped());
-    return some.empty() ? detail::empty_span : some.front();
+void span_table::release_nodes(span link) {
+  if (link.kind != detail::link_span) return;
+  for (u64 i = 0; i < node_length; ++i) {
+    release_nodes(copy_of(link.base + i * sizeof(span)));
+    set(link.base + i * sizeof(span), {});
   }
-  if (!leaf_of_page_.contains(page)) {
-    span* const fresh = take_leaf(target);
-    if (!fresh) return detail::empty_span;
-    leaf_of_page_[page] = fresh;
-    first &= ~page_mask;
-    last |= page_mask;
-  }
-  span* const leaf = leaf_of_page_[page];
-  const std::vector<span> granules = granules_of(allocations, first, last);
-  target.queue_write(leaf + (first >> granule_shift) % granule_count, granules.data(), granules.size() * sizeof(span));
-  return {reinterpret_cast<u64>(leaf), detail::span_leaf};
+  released_nodes_.push_back(link.base);
 }
 
-void span_table::publish_range(gpu_context& target, const allocation_map& allocations, u64 first, u64 last) {
-  while (first <= last) {
-    span* const to = directory_ + (first >> page_shift) % page_count;
-    const bool had_leaf = leaf_of_page_.contains(first >> page_shift);
-    // A run ends where the directory wraps round.
-    std::vector<span> run;
-    do {
-      run.push_back(update_page(target, allocations, first, std::min(last, first | page_mask)));
-      first = (first | page_mask) + 1;
-    } while (first <= last && (first >> page_shift) % page_count);
-    const bool is_unchanged = had_leaf && run.size() == 1 && run.front().size == detail::span_leaf;
-    if (!is_unchanged) target.queue_write(to, run.data(), run.size() * sizeof(span));
+void span_table::update(gpu_context& target, const object_layers& objects, u64 slot, u32 shift, u64 first, u64 last) {
+  const u64 start = first >> shift << shift;
+  span present = copy_of(slot);
+  if (const std::optional<span> whole = objects.span_for(start, last_of(start, shift))) {
+    release_nodes(present);
+    return set(slot, *whole);
   }
+  if (present.kind != detail::link_span) {
+    const u64 node = take_node(target);
+    if (!node) return set(slot, {});
+    present = {node, detail::link_span, 0, start >> page_shift, 0};
+    set(slot, present);
+    first = start;
+    last = last_of(start, shift);
+  }
+  const u32 part = shift > node_shift ? shift - node_shift : 0;
+  for (; first <= last; first = last_of(first, part) + 1)
+    update(target, objects, present.base + ((first - start) >> part) * sizeof(span), part, first,
+           std::min(last, last_of(first, part)));
 }
 
-void span_table::publish(gpu_context& target, const allocation_map& allocations) {
-  const std::map<u64, u64> stale = std::exchange(stale_, {});
-  for (auto range = stale.begin(); range != stale.end();) {
-    auto [first, last] = std::pair<u64, u64>(*range);
-    for (; range != stale.end() && range->first <= last + widest_gap; ++range) last = std::max(last, range->second);
-    publish_range(target, allocations, first, last);
+void span_table::upload(gpu_context& target) {
+  std::ranges::sort(changed_slots_);
+  for (auto slot = changed_slots_.begin(); slot != changed_slots_.end();) {
+    const u64 first = *slot;
+    const auto& [start, spans] = *std::prev(chunks_.upper_bound(first));
+    u64 last = first;
+    for (; slot != changed_slots_.end() && *slot <= last + widest_gap && *slot < start + spans.size() * sizeof(span); ++slot)
+      last = *slot;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    target.queue_write(reinterpret_cast<void*>(first), &copy_of(first), last - first + sizeof(span));
   }
   // If this fails the context is gone, and the launch finds that out.
-  if (!stale.empty()) (void)target.finish();
+  if (!changed_slots_.empty()) (void)target.finish();
+  changed_slots_.clear();
+  free_nodes_.insert(free_nodes_.end(), released_nodes_.begin(), released_nodes_.end());
+  released_nodes_.clear();
+}
+
+void span_table::publish(gpu_context& target, const object_layers& objects) {
+  const std::map<u64, u64> stale = std::exchange(stale_, {});
+  if (!directory_) return;
+  for (auto range = stale.begin(); range != stale.end();) {
+    auto [first, last] = std::pair<u64, u64>(*range);
+    for (; range != stale.end() && range->first <= last; ++range) last = std::max(last, range->second);
+    for (; first <= last; first = last_of(first, page_shift) + 1) {
+      const u64 page = first >> page_shift, slot = directory_ + page % page_count * sizeof(span);
+      if (belongs_to_other_page(copy_of(slot), page)) continue;
+      update(target, objects, slot, page_shift, first, std::min(last, last_of(first, page_shift)));
+    }
+  }
+  upload(target);
 }
 
 } // namespace culprit::runtime

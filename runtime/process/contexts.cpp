@@ -4,6 +4,7 @@
 #include "runtime/process/holds.h"
 #include "runtime/process/libraries.h"
 #include "runtime/process/lifetime.h"
+#include "runtime/process/memory_watch.h"
 #include "runtime/process/watchdog.h"
 #include "runtime/report/error_class.h"
 #include "runtime/support/options.h"
@@ -57,7 +58,7 @@ context_pointer look_up_context(const culprit_cudart& cudart) {
   return find_or_add(name, cudart);
 }
 
-void set_symbol(const bindable_unit& unit, const void* symbol, const void* const& value, cudaStream_t stream) {
+void set_symbol(const bindable_unit& unit, const void* symbol, const auto& value, cudaStream_t stream) {
   const quiet_calls quiet(*unit.cudart);
   unit.cudart->cudaMemcpyToSymbolAsync(symbol, &value, sizeof value, 0, cudaMemcpyHostToDevice, stream);
 }
@@ -68,6 +69,7 @@ void change_context(thread_state& thread, const culprit_cudart& cudart) { thread
 
 void bind_units(context_state& context) {
   redirect_new_libraries();
+  if (any_unit_checks_bounds) watch_driver_frees();
   const std::lock_guard gpu_lock(context.gpu_mutex);
   const size_t generation = binding_generation;
   if (context.bound_generation == generation) return;
@@ -80,11 +82,12 @@ void bind_units(context_state& context) {
         "cannot set up the checks on " + device +
             ", so one that fails will trap, without its text or line: " + code_text(context.cudart, status));
   if (status == cudaSuccess && !units.empty()) {
-    const void* const spans = any_unit_checks_bounds ? state().allocations.span_directory(context) : nullptr;
+    const std::optional<detail::span_directory> spans =
+        any_unit_checks_bounds ? state().allocations.span_directory(context) : std::nullopt;
     // A unit with no image for this device cannot be bound, and cannot run either.
     for (const bindable_unit& unit : units) {
       set_symbol(unit, unit.info->state_symbol, context.state(), context.private_stream());
-      if (unit.info->spans_symbol) set_symbol(unit, unit.info->spans_symbol, spans, context.private_stream());
+      if (unit.info->spans_symbol && spans) set_symbol(unit, unit.info->spans_symbol, *spans, context.private_stream());
     }
     context.cudart.cudaStreamSynchronize(context.private_stream());
     context.units_bound += units.size();

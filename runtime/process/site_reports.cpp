@@ -1,5 +1,6 @@
 #include "runtime/process/site_reports.h"
 
+#include "runtime/process/bounds_report.h"
 #include "runtime/process/state.h"
 #include "runtime/process/units.h"
 #include "runtime/report/error_class.h"
@@ -90,26 +91,9 @@ template <> void describe_kind<throw_site>(const site_report& r) {
 
 template <> void describe_kind<bounds_site>(const site_report& r) {
   auto& [failed, written, where, result, report, words] = r;
-  const auto payload = payload_of(written).empty() ? bounds_payload{} : payload_as<bounds_payload>(written);
   report.expression = where.text;
-  // Both count from the first whole element of the allocation.
-  const u64 element = std::max<u64>(payload.element_bytes, 1), offset = payload.pointer_offset;
-  report.index = static_cast<std::int64_t>(written.operands[0] + offset / element);
-  report.extent = static_cast<std::int64_t>((written.operands[1] - offset % element) / element);
-  const std::optional<allocation> block = state().allocations.find_allocation(failed.context, payload.allocation);
-  if (block && block->is_freed) {
-    words.headline = "access to freed memory: " + report.expression + " has index " + std::to_string(*report.index);
-  } else {
-    words.headline = "index out of bounds: " + report.expression + " has index " + std::to_string(*report.index) +
-                     ", and the extent is " + std::to_string(*report.extent);
-  }
-  if (!block) return;
-  const auto at = [](const char* what, u64 id) {
-    const std::optional<site> call = find_site(id);
-    return call ? what + position_text(call->file, call->line) : "";
-  };
-  words.details.push_back("in an allocation of " + bytes_text(block->size) + at(", made at ", block->made_at) +
-                          at(", freed at ", block->freed_at));
+  if (payload_of(written).empty()) return describe_bad_index(written, report, words);
+  describe_bad_pointer(written, payload_as<bounds_payload>(written), report, words);
 }
 
 template <> void describe_kind<child_launch_site>(const site_report& r) {

@@ -101,6 +101,8 @@ struct thread_state {
   std::optional<statuses> open_wait;
   launch_run prebuilt_run;
   kernel_cache kernels;
+  /// For --bounds, which looks at each launch's arguments.
+  std::unordered_map<const kernel*, std::vector<size_t>> parameter_sizes;
   launch_note last_launch;
   call_note last_call;
   const void* last_allocation = nullptr;

@@ -113,7 +113,7 @@ std::string report_json(const failure_report& report) {
   out.add("requested", report.requested).add("max", report.max).add("available", report.available);
   constexpr const char* directions[] = {"", "to_device", "to_host", "on_device"};
   out.add("direction", directions[static_cast<int>(report.direction)]).add("func", report.func);
-  out.add("index", report.index).add("extent", report.extent).add("log", report.log);
+  out.add("index", report.index).add("extent", report.extent).add("alignment", report.alignment).add("log", report.log);
   return out.str();
 }
 

@@ -14,10 +14,10 @@ using namespace culprit::shims;
 using culprit::call_effect;
 
 // The note that engine_note.h reads.
-static_assert(culprit_interface_version == 2, "the note's type is the version");
+static_assert(culprit_interface_version == 3, "the note's type is the version");
 asm(".pushsection .note.culprit, \"a\", %note\n"
     ".balign 4\n"
-    ".long 8, 4, 2\n"
+    ".long 8, 4, 3\n"
     ".asciz \"culprit\"\n"
     ".hidden culprit_own_engine\n"
     ".long culprit_own_engine - .\n"
@@ -170,6 +170,11 @@ const culprit_engine* culprit_process_engine() noexcept {
 
 void libculprit_runtime_missing_see_culprit_flags_link(const culprit::detail::unit_info* unit) noexcept {
   culprit_process_engine()->add_unit(&culprit_this_binary, unit);
+}
+
+/// For <culprit/pool.h>, which refers to it weakly.
+[[gnu::visibility("hidden")]] void culprit_mark_block(const void* pointer, size_t bytes, cudaStream_t stream) {
+  culprit_process_engine()->mark_block(&culprit_this_binary, pointer, bytes, stream);
 }
 
 /// For <culprit/opencl.h>, which refers to it weakly.

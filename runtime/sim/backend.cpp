@@ -47,6 +47,25 @@ bool launch_trap(void*, cudaStream_t) {
   return true;
 }
 
+culprit_region describe_address(u64 address) {
+  const session s;
+  const allocation* known = s.all.memory.find(address);
+  if (!known) return {};
+  // An address is not used again until the whole arena has been.
+  return {known->address, known->address, known->size, known->kind != memory_kind::registered, false};
+}
+
+bool is_only_the_hosts(u64 address, int) {
+  const session s;
+  return !s.all.memory.in_arena(address);
+}
+
+std::size_t parameter_size(const culprit_cudart*, const void* host_function, std::size_t index) {
+  const session s;
+  const kernel* found = s.all.code.find_kernel(host_function);
+  return found && found->code && index < found->code->parameters.count ? found->code->parameters.first[index].size : 0;
+}
+
 const char* describe_fault(int ordinal) {
   const session s;
   if (!s.has_device(ordinal) || s.all.devices[ordinal].fault.empty()) return nullptr;
@@ -70,6 +89,9 @@ extern "C" [[gnu::visibility("hidden")]] constinit const culprit_backend culprit
     // Every wait goes through a shim, so nothing needs a gate.
     .launch_gate = [](void*, cudaStream_t, const std::uint32_t*, std::uint32_t) { return false; },
     .launch_trap = launch_trap,
+    .describe_address = describe_address,
+    .is_only_the_hosts = is_only_the_hosts,
+    .parameter_size = parameter_size,
     .describe_fault = describe_fault,
     .configure = options::choose,
     .has_other_ways_to_wait = false,

@@ -28,6 +28,7 @@ void print_text(const unit_result& unit, llvm::raw_ostream& out) {
     if (!site.text.empty()) out << ": " << on_one_line(site.text);
     if (site.status == site_status::compiled_out) out << " (compiled out)";
     if (site.status == site_status::left_alone) out << " (left alone: " << site.reason << ')';
+    if (site.status == site_status::unchecked) out << " (not checked: " << site.reason << ')';
     if (!site.no_throw_reason.empty()) out << " (cannot throw: " << site.no_throw_reason << ')';
     out << '\n';
   }
@@ -61,20 +62,23 @@ const char* status_name(site_status status) {
   return status == site_status::compiled_out ? "compiled_out" : "left_alone";
 }
 
+void put_site(json::OStream& out, const listed_site& site) {
+  put_position(out, site.where);
+  put_text(out, "kind", site.kind);
+  put_text(out, "function", site.function);
+  put_text(out, "text", site.text);
+  if (site.status != site_status::unchecked) put_text(out, "status", status_name(site.status));
+  put_text(out, "reason", site.reason);
+  if (site.kind == "launch") out.attribute("can_throw", site.no_throw_reason.empty());
+  put_text(out, "no_throw_reason", site.no_throw_reason);
+}
+
 void put_unit(json::OStream& out, const unit_result& unit) {
-  out.attributeArray("sites", [&] {
-    for (const listed_site& site : unit.sites)
-      out.object([&] {
-        put_position(out, site.where);
-        put_text(out, "kind", site.kind);
-        put_text(out, "function", site.function);
-        put_text(out, "text", site.text);
-        put_text(out, "status", status_name(site.status));
-        put_text(out, "reason", site.reason);
-        if (site.kind == "launch") out.attribute("can_throw", site.no_throw_reason.empty());
-        put_text(out, "no_throw_reason", site.no_throw_reason);
-      });
-  });
+  for (const bool unchecked : {false, true})
+    out.attributeArray(unchecked ? "unchecked" : "sites", [&] {
+      for (const listed_site& site : unit.sites)
+        if ((site.status == site_status::unchecked) == unchecked) out.object([&] { put_site(out, site); });
+    });
   out.attributeArray("kernels", [&] {
     for (const listed_kernel& kernel : unit.kernels)
       out.object([&] {

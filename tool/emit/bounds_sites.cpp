@@ -1,23 +1,44 @@
 // The text of an access under --bounds: its pointer or array is wrapped in a macro of include/culprit/detail/bounds.h.
 #include "tool/emit/site_editor.h"
 
+#include "culprit/detail/record.h"
+
+#include <bit>
+
 namespace culprit::tool {
 namespace {
 
 std::string function_for(std::optional<bounds_check> check) {
   if (check == bounds_check::in_array) return "in_array";
+  if (check == bounds_check::in_dimension) return "in_dimension";
   return check == bounds_check::in_dynamic_shared ? "in_dynamic_shared" : "in_allocation";
+}
+
+unsigned flags_for(const planned_site& site, const bounds_facts& facts) {
+  unsigned flags = facts.record_flags | std::countr_zero(facts.alignment);
+  if (site.has_local_origin) return flags | detail::may_be_local;
+  return facts.may_be_constant ? flags : flags | detail::hides_branch;
+}
+
+std::string opening_for(const planned_site& site, const bounds_facts& facts) {
+  const std::string rest = ", " + id_and_flags(site, flags_for(site, facts)) + ", ";
+  const auto& [origin, source_origin] = site.origins;
+  if (facts.common_check() == bounds_check::in_bytes)
+    return "CULPRIT_BYTES(" + (origin.empty() ? "CULPRIT_OWN" : origin) + ", " +
+           (source_origin.empty() ? "CULPRIT_OWN" : source_origin) + rest;
+  const std::string macro = std::string(origin.empty() ? "CULPRIT_IN" : "CULPRIT_FROM") +
+                            (facts.operand == bounds_operand::argument ? "_IN_PLACE" : "");
+  return (site.fact.in_constexpr ? "CULPRIT_IF_CONSTEXPR_CHECKED(" + macro + ", " : macro + "(") +
+         (origin.empty() ? function_for(facts.common_check()) : origin) + rest;
 }
 
 } // namespace
 
 site_texts edit_site(site_editor& editor, const planned_site& site, const bounds_facts& facts) {
-  const std::string macro = facts.passes_pointer_on ? "CULPRIT_IN_PLACE" : "CULPRIT_IN";
-  const std::string opening = site.fact.in_constexpr ? "CULPRIT_IF_CONSTEXPR_CHECKED(" + macro + ", " : macro + "(";
-  const std::string function = facts.starts_sum ? "in_sum" : function_for(facts.common_check());
-  editor.wrap(site, opening + function + ", " + id_and_flags(site, facts.record_flags) + ", ", ")");
-  if (facts.starts_sum)
-    editor.wrap_parts(site, {site.fact.in_constexpr ? "CULPRIT_CONSTEXPR_TOTAL(" : "CULPRIT_TOTAL("});
+  if (facts.operand == bounds_operand::object)
+    editor.wrap(site, "(*" + opening_for(site, facts) + "__builtin_addressof(", ")))");
+  else
+    editor.wrap(site, opening_for(site, facts), ")");
   return {"out of bounds: " + site.fact.text};
 }
 

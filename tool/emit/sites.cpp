@@ -1,5 +1,6 @@
 #include "tool/emit/sites.h"
 
+#include "tool/emit/origins.h"
 #include "tool/emit/roll_calls.h"
 
 namespace culprit::tool {
@@ -7,6 +8,7 @@ namespace culprit::tool {
 edited_sites edit_sites(const unit_plan& plan, const unit_request& request, edit_set& edits) {
   for (const auto& [pass, brace] : plan.marks) edits.wrap(pass, brace, "", " CULPRIT_MARK_UNSAFE");
   for (const auto& [pass, meeting] : plan.roll_calls) add_roll_call(pass, *meeting, edits);
+  add_origins(plan, edits);
   for (const planned_limit& limit : plan.limits)
     edits.wrap(limit.pass, limit.return_type, "__maxnreg__(" + std::to_string(limit.registers) + ") ", "");
 

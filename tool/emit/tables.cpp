@@ -1,5 +1,7 @@
 #include "tool/emit/tables.h"
 
+#include "culprit/detail/site.h"
+
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/xxhash.h"
 
@@ -58,6 +60,9 @@ std::string unit_settings(const unit_plan& plan, llvm::ArrayRef<site_texts> text
   std::string text = "#define CULPRIT_UNIT_NAME " + string_literal(request.source) + "\n";
   if (records(plan)) text += "#define CULPRIT_UNIT_RECORDS\n";
   if (records(plan) && request.options.bounds) text += "#define CULPRIT_UNIT_BOUNDS\n";
+  const auto polls = [](const auto& group) { return group.second.flags & detail::polls; };
+  if (llvm::any_of(plan.kernel_groups, polls)) text += "#define CULPRIT_UNIT_POLLS\n";
+  if (!plan.shared_variables.empty()) text += "#define CULPRIT_UNIT_SHARED_VARIABLES\n";
   if (!plan.roll_calls.empty()) text += "#define CULPRIT_UNIT_ROLL_CALLS\n";
   if (records(plan) && request.relocatable && !request.link_time_optimized) text += "#define CULPRIT_UNIT_SEPARATE\n";
   if (records(plan)) text += native_sites(plan, texts);

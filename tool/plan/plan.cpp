@@ -1,5 +1,6 @@
 #include "tool/plan/plan.h"
 
+#include "tool/plan/origins.h"
 #include "tool/scan/reach.h"
 
 #include "culprit/detail/site.h"
@@ -43,6 +44,7 @@ public:
       merge_pass(pass, !has_host_pass || !facts.architecture);
     }
     for (planned_site& site : plan_.sites) choose_status(site);
+    choose_origins(unit_, plan_);
     choose_roll_calls();
     choose_stop_modes();
     choose_warp_pauses();
@@ -125,10 +127,12 @@ private:
       fact.refusal = "its file is included by -include or by a library header, which are not rewritten";
     const bool is_dropped = !is_needed(fact.details) || (fact.is_optional && !fact.refusal.empty());
     // A caller only adds a line to another site's report.
-    site.is_listed = !is_dropped && !std::holds_alternative<caller_facts>(fact.details);
-    site.status = fact.compiled_out || is_dropped ? site_status::compiled_out
-                  : fact.refusal.empty()          ? site_status::instrumented
-                                                  : site_status::left_alone;
+    const bool is_unchecked = !why_unchecked(fact.details).empty();
+    site.is_listed = (!is_dropped || is_unchecked) && !std::holds_alternative<caller_facts>(fact.details);
+    site.status = is_unchecked                      ? site_status::unchecked
+                  : fact.compiled_out || is_dropped ? site_status::compiled_out
+                  : fact.refusal.empty()            ? site_status::instrumented
+                                                    : site_status::left_alone;
   }
 
   /// The instrumented sites among `reach`'s.
@@ -278,6 +282,7 @@ private:
       group.flags &= ~detail::never_waits;
     if (kernel.has_own_block_size) group.flags |= detail::has_own_block_size;
     if (reach.reaches_unknown) group.flags |= detail::reaches_unknown;
+    if (reach.polls) group.flags |= detail::polls;
     if (reach.launches_children) group.flags |= detail::launches_children;
     if (kernel.launched_on_device) group.flags |= detail::launched_on_device;
     group.pointer_parameters |= kernel.pointer_parameters;
@@ -320,7 +325,7 @@ std::vector<listed_site> list_sites(const unit_plan& plan) {
     if (!site.is_listed) continue;
     const bool left_alone = site.status == site_status::left_alone;
     listed.push_back({fact.where, kind_of(fact.details).word, fact.function, fact.text, site.status,
-                      left_alone ? fact.refusal : "", left_alone ? fact.source_line : "",
+                      left_alone ? fact.refusal : why_unchecked(fact.details), left_alone ? fact.source_line : "",
                       is_host_site(fact) ? fact.no_throw_reason : ""});
   }
   llvm::stable_sort(listed, [](const listed_site& a, const listed_site& b) {

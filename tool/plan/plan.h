@@ -28,6 +28,10 @@ struct planned_site {
   bool pauses_warp = false;
   /// False for a site that `culprit sites` and the warnings do not mention.
   bool is_listed = true;
+  /// For an access: the variables of the origins that bounds_facts::origins names, or empty where it is to do without.
+  std::array<std::string, 2> origins;
+  /// One of those may be set from a local array.
+  bool has_local_origin = false;
   /// Each pass that saw it, with that pass's own facts. Edits go by these, since a macro may differ between passes.
   std::vector<std::pair<size_t, const site_fact*>> views;
 };
@@ -48,6 +52,13 @@ struct planned_limit {
   unsigned registers = 0;
 };
 
+/// An origin that some access uses, as one pass sees it.
+struct planned_origin {
+  size_t pass = 0;
+  std::string name;
+  const origin_fact* fact = nullptr;
+};
+
 struct unit_plan {
   std::vector<planned_site> sites;
   std::vector<listed_kernel> kernels;
@@ -57,6 +68,11 @@ struct unit_plan {
   /// The meetings that get a roll call, each with its pass.
   std::vector<std::pair<size_t, const meeting_fact*>> roll_calls;
   std::vector<planned_limit> limits;
+  std::vector<planned_origin> origins;
+  /// By key: the variable of each of those.
+  std::map<std::string, std::string> origin_names;
+  /// Those of pass_facts::shared_variables that are edited, each with its pass.
+  std::vector<std::pair<size_t, anchor>> shared_variables;
   std::vector<listed_assembly> assembly;
   /// By file: whether the compiler would use an edited copy of it.
   std::vector<bool> editable;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tool/scan/lost_code.h"
+#include "tool/scan/origins.h"
 #include "tool/scan/places.h"
 #include "tool/scan/syntax.h"
 
@@ -77,6 +78,9 @@ public:
   llvm::DenseMap<const clang::FunctionDecl*, bool> always_fails, reads_last_error, polls;
   /// The functions that some `&f()` calls.
   llvm::DenseSet<const clang::FunctionDecl*> address_of_result_taken;
+  origin_finder origins;
+  /// The names that pass_facts::shared_variables has.
+  llvm::DenseSet<clang::SourceLocation> listed_shared_variables;
 
 private:
   /// By mark and id_tag().

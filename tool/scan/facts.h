@@ -93,6 +93,30 @@ struct meeting_fact {
   bool is_for_block() const { return form == meeting_form::barrier || form == meeting_form::voting_barrier; }
 };
 
+/// A pointer or an array that another pointer is made from.
+struct origin_source {
+  enum class kind : std::uint8_t { pointer, array, local_array, dynamic_shared };
+
+  anchor at;
+  kind is = kind::pointer;
+  /// For a pointer variable that has an origin of its own: that origin's key.
+  std::string origin;
+};
+
+/// Under --bounds, an *origin* is a variable that is added at the start of a function. It follows one pointer variable, or the
+/// pointer of one access, and holds the limits of the object that this pointer was made from.
+struct origin_fact {
+  /// The name of the pointer variable. Empty for the pointer of an access.
+  std::string variable;
+  bool is_parameter = false;
+  /// The opening brace of its function's body. A macro can put one variable's text in several functions.
+  std::vector<anchor> braces;
+  /// The places that set it.
+  std::vector<origin_source> sources;
+  /// False if the pointer may change in some other way, or one of those places cannot be edited.
+  bool is_usable = true;
+};
+
 /// A node of the call graph.
 struct function_fact {
   std::vector<int> callees;
@@ -124,6 +148,8 @@ struct function_fact {
   bool launches_children = false;
   /// It has a loop that does not count its way to an end, and so might run for ever. Only the user's code counts.
   bool has_open_loop = false;
+  /// It has a loop that waits for another thread or the host. Only the user's code counts.
+  bool polls = false;
   /// Why other threads might wait for ever if a failed thread left the kernel. Empty if they would not.
   std::string hazard;
   std::vector<listed_assembly> assembly;
@@ -160,6 +186,10 @@ struct pass_facts {
   std::vector<function_fact> functions;
   std::vector<kernel_fact> kernels;
   std::vector<meeting_fact> meetings;
+  /// By a key that is the same in every pass.
+  std::map<std::string, origin_fact> origins;
+  /// Under --bounds: the names of static shared variables, where a pointer is made from one.
+  std::vector<anchor> shared_variables;
   /// Where Clang lost a whole kernel, which may reach any site. Empty if it lost none.
   std::string lost_kernel;
   std::map<std::string, macro_use> uses;

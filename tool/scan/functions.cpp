@@ -86,6 +86,7 @@ public:
       }
     }
     graph_.finish();
+    context_.origins.finish(context_);
     for (const auto& [function, index] : kernels_)
       facts_.kernels[index].launched_on_device = graph_.child_kernels.contains(function);
     cross_check(context_, bodies_);
@@ -186,6 +187,8 @@ private:
     // The toolkit's memcpy_async has a branch for every kind of barrier, so it would always count as a hazard. A barrier that
     // the kernel really uses is found where the kernel waits for it.
     if (name_of(&function) == "memcpy_async" && context_.log.is_standard(function.getLocation())) return;
+    if (context_.request.options.bounds && facts_.architecture && sides.device && is_users(function))
+      context_.origins.follow_pointers(function, facts_.functions[node].is_lost);
     for (const Stmt* code : code_of(function)) scan_code(code, &function, node);
   }
 
@@ -247,11 +250,14 @@ private:
   }
 
   void record_hazard(const visit& at, bool is_outside_toolkit) {
-    if (!facts_.functions[at.node].hazard.empty() && !isa<GCCAsmStmt>(at.statement)) return;
+    const bool may_poll = context_.request.options.bounds && at.is_users_code &&
+                          isa<ForStmt, WhileStmt, DoStmt, CompoundStmt>(at.statement);
+    if (!facts_.functions[at.node].hazard.empty() && !isa<GCCAsmStmt>(at.statement) && !may_poll) return;
     const std::string hazard = hazard_of(context_, at.statement);
     const std::string assembly = is_outside_toolkit ? assembly_text(at.statement) : "";
     function_fact& fact = facts_.functions[at.node];
     const SourceLocation where = at.statement.getBeginLoc();
+    fact.polls |= may_poll && !hazard.empty();
     if (!hazard.empty() && fact.hazard.empty())
       fact.hazard = is_outside_toolkit ? hazard + " at " + context_.line_of(where) : hazard;
     if (!StringRef(assembly).trim().empty() && !ptx::is_plain_trap(assembly))

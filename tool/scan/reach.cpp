@@ -85,6 +85,7 @@ std::vector<kernel_reach> reach_of_kernels(const pass_facts& pass) {
           reach.reaches_unknown || function.is_defined_elsewhere || function.calls_indirectly || function.is_lost;
       reach.launches_children = reach.launches_children || function.launches_children;
       reach.has_open_loop = reach.has_open_loop || function.has_open_loop;
+      reach.polls = reach.polls || function.polls;
       enqueue(function.callees);
       enqueue(passed.lookup(queue[next]));
       for (const auto& [parameter, target] : function.functions_passed) {

@@ -21,6 +21,7 @@ struct kernel_reach {
   bool launches_children = false;
   /// It has a loop that need never end.
   bool has_open_loop = false;
+  bool polls = false;
   std::vector<const listed_assembly*> assembly;
 };
 

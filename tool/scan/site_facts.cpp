@@ -25,12 +25,24 @@ std::optional<bounds_check> bounds_facts::common_check() const {
   std::set<bounds_check> checks = wanted;
   checks.erase(bounds_check::proven_in_range);
   if (checks.empty() || checks.contains(bounds_check::impossible)) return std::nullopt;
-  return checks.size() == 1 ? *checks.begin() : bounds_check::in_allocation;
+  if (checks.size() == 1) return *checks.begin();
+  // An array can be checked as a pointer is. The other checks suit only their own sort of operand.
+  return *checks.rbegin() <= bounds_check::in_allocation ? std::optional(bounds_check::in_allocation) : std::nullopt;
+}
+
+std::string bounds_facts::why_unchecked() const {
+  if (!why_impossible.empty()) return why_impossible;
+  const bool wants_check = !wanted.empty() && *wanted.rbegin() > bounds_check::proven_in_range;
+  return wants_check ? "in another instantiation, or another copy of a macro's argument, its text means something else" : "";
 }
 
 void bounds_facts::merge(const bounds_facts& other) {
   wanted.insert(other.wanted.begin(), other.wanted.end());
+  if (why_impossible.empty()) why_impossible = other.why_impossible;
   record_flags |= other.record_flags;
+  alignment = std::min(alignment, other.alignment);
+  may_be_constant |= other.may_be_constant;
+  origins.insert(other.origins.begin(), other.origins.end());
 }
 
 const kind_info& kind_of(const site_details& details) {
@@ -71,6 +83,16 @@ bool is_needed(const site_details& details) {
       return facts.is_needed();
     else
       return true;
+  };
+  return std::visit(ask, details);
+}
+
+std::string why_unchecked(const site_details& details) {
+  const auto ask = [](const auto& facts) -> std::string {
+    if constexpr (requires { facts.why_unchecked(); })
+      return facts.is_needed() ? "" : facts.why_unchecked();
+    else
+      return "";
   };
   return std::visit(ask, details);
 }

@@ -11,6 +11,7 @@
 //
 //   void merge(const NAME_facts& other)   takes in what another pass, or another copy of a macro's argument, saw
 //   bool is_needed() const                false drops the site, with no warning
+//   std::string why_unchecked() const     for a site that is not needed: if not empty, `culprit sites` lists it with this reason
 //   int id_number() const                 stands for the kind in the site's id, in place of the kind's name
 //
 // The linker may keep any one unit's copy of an inline function, so a site must have the same id in objects of different
@@ -109,24 +110,48 @@ struct throw_facts {
   int id_number() const { return is_constant ? 8 : 7; }
 };
 
-/// How an access can be checked. The last three are functions of include/culprit/detail/bounds.h.
-enum class bounds_check : std::uint8_t { impossible, proven_in_range, in_array, in_dynamic_shared, in_allocation };
+/// How an access can be checked. Those that start with `in_` are functions of include/culprit/detail/bounds.h.
+enum class bounds_check : std::uint8_t {
+  /// The text cannot be wrapped in a check, or is no access.
+  impossible,
+  proven_in_range,
+  in_array,
+  in_dynamic_shared,
+  in_allocation,
+  in_dimension,
+  in_bytes
+};
 
-/// site_fact::at is the pointer or array, without the index.
+/// What site_fact::at is, for an access.
+enum class bounds_operand : std::uint8_t {
+  /// The pointer, array or accessor, without the index; or the name `memcpy` or `memset`.
+  base,
+  /// The argument of an atomic or the like, which the check must give back as the pointer that it was.
+  argument,
+  /// The whole of `reinterpret_cast<T&>(x)`.
+  object
+};
+
 struct bounds_facts {
   /// What each instantiation of the access asks for.
   std::set<bounds_check> wanted = {};
-  /// The detail::bounds_bits that any instantiation needs.
+  /// Why one of them is not checked, though it reads or writes.
+  std::string why_impossible = {};
+  /// Of detail::bounds_bits, those about the end of the object that any instantiation needs.
   unsigned record_flags = 0;
-  /// The pointer is an argument of an atomic or the like, so the check must give it back as the pointer it was.
-  bool passes_pointer_on = false;
-  /// The pointer starts a sum of several terms, all of which is site_fact::parts.
-  bool starts_sum = false;
+  /// The most bytes that any instantiation can be asked to be aligned to.
+  unsigned alignment = 16;
+  /// The compiler is likely to decide the test, as for a local array in an unrolled loop.
+  bool may_be_constant = false;
+  bounds_operand operand = bounds_operand::base;
+  /// For each instantiation, the keys in pass_facts::origins of its pointer's origin and of a copy's source's. Empty for none.
+  std::set<std::array<std::string, 2>> origins = {};
 
   /// The one check that suits every instantiation. Nothing if the access needs none, or can have none.
   std::optional<bounds_check> common_check() const;
   void merge(const bounds_facts& other);
   bool is_needed() const { return common_check().has_value(); }
+  std::string why_unchecked() const;
   int id_number() const { return 9; }
 };
 
@@ -235,5 +260,8 @@ bool lets_thread_leave(const site_fact& site);
 
 /// True by default.
 bool is_needed(const site_details& details);
+
+/// Empty by default.
+std::string why_unchecked(const site_details& details);
 
 } // namespace culprit::tool

@@ -27,18 +27,19 @@ void branch_by_index(function_writer& w) {
 void call(function_writer& w) {
   w.take("uni");
   std::size_t next = 0;
-  std::string buffers = ", (u8*)nullptr";
+  function_writer::call_buffer result{"(u8*)nullptr", ""};
   if (w.operand(0).kind == form::list) {
     const std::vector<ptx::operand>& results = w.operand(next++).items;
     if (results.size() != 1) return w.refuse();
-    buffers = ", " + w.buffer(results.front());
+    result = w.buffer(results.front(), 0);
   }
+  std::string buffers = ", " + result.pointer;
   const std::string callee = w.callee(w.operand(next++));
   if (next < w.operand_count())
-    for (const ptx::operand& argument : w.operand(next).items) buffers += ", " + w.buffer(argument);
+    for (const auto& [i, argument] : llvm::enumerate(w.operand(next).items)) buffers += ", " + w.buffer(argument, i + 1).pointer;
   if (const std::string where = w.where(); where != "nullptr") w.emit(text("t.caller = {0}; ", where));
   w.emit("static char site; const u64 path = t.call_path; t.call_path = path * 0x100000001b3 + u64(&site); ");
-  w.emit(text("{0}t, local{1}); t.call_path = path; ", callee, buffers));
+  w.emit(text("{0}t, local{1}); t.call_path = path; {2}", callee, buffers, result.take_result));
 }
 
 void leave(function_writer& w) {

@@ -338,10 +338,14 @@ std::string function_writer::access(const ptx::operand& address, space in, unsig
   return text("in_global(t, b.minus_arena, {0}, {1}ULL, {2}, {3})", base.name, address.value, size, where());
 }
 
-std::string function_writer::buffer(const ptx::operand& name) {
-  const named found = find_variable(name.name);
-  if (!found.variable || found.variable->where != space::param) refuse();
-  return "+" + found.name;
+function_writer::call_buffer function_writer::buffer(const ptx::operand& value, std::size_t position) {
+  const named found = value.kind == form::name ? find_variable(value.name) : named{};
+  if (found.variable && found.variable->where == space::param) return {"+" + found.name, ""};
+  const bool is_register = found.variable && found.variable->where == space::reg;
+  if (!is_register && value.kind != form::integer) refuse();
+  // The host's compiler could not keep a variable in a register if its own address were taken.
+  emit(text("auto passed_{0} = {1}; ", position, is_register ? found.name : read(value, u64_type)));
+  return {text("(u8*)&passed_{0}", position), is_register ? text("{0} = passed_{1}; ", found.name, position) : ""};
 }
 
 std::optional<std::size_t> function_writer::scope_of_label(llvm::StringRef name) {

@@ -105,8 +105,15 @@ public:
   void write(std::size_t index, ptx::type type, const std::string& value) { write(operand(index), type, value); }
   /// A `u8*` to `size` bytes at an address operand, checked.
   std::string access(const ptx::operand& address, ptx::space space, unsigned size);
-  /// The `u8*` of a variable in parameter space.
-  std::string buffer(const ptx::operand& name);
+  struct call_buffer {
+    /// A `u8*`.
+    std::string pointer;
+    /// For a result: what must follow the call.
+    std::string take_result;
+  };
+  /// Holds an argument or the result of a call: a variable in parameter space, a register or an integer. Each of one call needs
+  /// a `position` of its own.
+  call_buffer buffer(const ptx::operand& value, std::size_t position);
   std::string label(llvm::StringRef name);
   /// Whether a label, as label() names it, comes before the current instruction.
   bool is_behind(const std::string& label) const { return placed_labels_.contains(label); }

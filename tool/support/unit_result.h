@@ -14,7 +14,8 @@ struct position {
   unsigned line = 0, column = 0;
 };
 
-enum class site_status : std::uint8_t { instrumented, compiled_out, left_alone };
+/// `unchecked` is for an access of a form that --bounds cannot check. Unlike a site that is left alone, it draws no warning.
+enum class site_status : std::uint8_t { instrumented, compiled_out, left_alone, unchecked };
 
 struct listed_site {
   position where;
@@ -24,7 +25,7 @@ struct listed_site {
   /// An assert's condition, a launch's kernel, a call's function.
   std::string text;
   site_status status = site_status::instrumented;
-  /// For a site left alone: why. Each such site is a warning.
+  /// For a site that is left alone or unchecked: why.
   std::string reason;
   /// For a site left alone: its line of source, to show under the warning.
   std::string source_line;

@@ -11,7 +11,7 @@
 // NOLINTBEGIN(modernize-*,performance-enum-size): this header is C++11.
 extern "C" {
 
-enum { culprit_interface_version = 2 };
+enum { culprit_interface_version = 3 };
 
 /// A program or shared library that links the runtime, and one of its calls of cudart. runtime/interface/ defines both.
 struct culprit_binary;
@@ -47,6 +47,9 @@ struct culprit_caller {
   unsigned line;
   const char* function;
 };
+
+/// What PyTorch's allocator has done with some bytes.
+enum culprit_tensor_event { culprit_tensor_allocated, culprit_tensor_freed, culprit_segment_of_graph, culprit_segment_released };
 
 /// A function that returns a culprit_raised returns null where there is nothing to throw.
 struct culprit_engine {
@@ -91,6 +94,12 @@ struct culprit_engine {
   culprit_text (*last_report)();
   culprit_text (*to_json)(culprit_text report);
   void (*note_failure)(culprit_text report);
+
+  /// For <culprit/pool.h>. `bytes` is 0 for a block that is freed.
+  void (*mark_block)(const culprit_binary* binary, const void* pointer, std::size_t bytes, void* stream);
+  /// For pytorch.h. The engine calls one unit's `follow_tensors` before each launch, until it returns true.
+  void (*offer_tensors)(bool (*follow_tensors)());
+  void (*note_tensor)(culprit_tensor_event event, std::size_t address, std::size_t bytes);
 };
 
 #pragma GCC visibility push(hidden)

@@ -25,3 +25,10 @@
 #define CULPRIT_COLD static __device__ __noinline__ __attribute__((unused))
 #define CULPRIT_COLD_PART static __device__ __forceinline__
 #endif
+
+// CULPRIT_NAMED is called from assembly, so it keeps its name and its parameters. The device linker keeps one unit's copy.
+#if defined(CULPRIT_UNIT_SEPARATE) && !defined(__CUDACC_DEBUG__) && defined(__NVCC__) && defined(__local_maxnreg__)
+#define CULPRIT_NAMED extern "C" inline __device__ __noinline__ __attribute__((used)) __local_maxnreg__(24)
+#else
+#define CULPRIT_NAMED extern "C" inline __device__ __noinline__ __attribute__((used))
+#endif

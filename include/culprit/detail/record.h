@@ -45,8 +45,14 @@ enum record_flags : u32 {
   threads_shift = 26
 };
 
-/// Options of one index check, in bits that record::flags leaves free.
+/// Options of one index check. Its record has no operand kinds, so they take those bits too.
 enum bounds_bits : u32 {
+  /// The base-2 logarithm of the most alignment that the access may be asked for. It is never asked for more than its type's.
+  alignment_mask = 7,
+  /// The pointer may have been made from a local array, whose limits are then known.
+  may_be_local = 1u << 3,
+  /// The branch is written in assembly. See bounds.h.
+  hides_branch = 1u << 4,
   /// Only a member of the element is used, so the element may be cut short by the allocation's end.
   starts_inside = 1u << 13,
   /// The caller may only want the address, so one past the end is allowed.
@@ -60,6 +66,8 @@ enum capacity : u32 {
   grid_cell_count = 4096,
   entry_count = 131072,
   warp_slot_count = 16384,
+  shared_row_count = 1024,
+  shared_row_length = 16,
   /// The numbers of records wrap round within these bits.
   number_mask = (1u << 30) - 1
 };
@@ -135,6 +143,8 @@ struct device_state {
   u64 block_cells[entry_count];
   u64 marked_grids[grid_cell_count];
   u64 marked_warps[warp_slot_count];
+  /// See shared_variables.h.
+  u64 shared_variables[shared_row_count][shared_row_length];
   block_entry entries[entry_count];
 };
 
@@ -166,30 +176,16 @@ struct child_configuration {
 };
 
 /// The operands of a failed index check are the index and the extent. For a pointer they are the index from that pointer and
-/// the allocation's size in bytes, and this is the payload.
+/// the size in bytes of the object that it is held to, and this is the payload.
 struct bounds_payload {
-  u64 allocation;
-  u64 element_bytes;
-  u64 pointer_offset;
+  /// Its generic address, or local_pointer.
+  u64 pointer;
+  /// From the object's start to the pointer, in bytes.
+  u64 offset;
+  u32 element_bytes, alignment;
 };
-
-/// The allocation table of --bounds: a directory with one span for each page of the address space. Where several
-/// allocations share a page, its span leads to a leaf with one span for each granule.
-enum span_layout : u32 {
-  page_shift = 21,
-  page_count = 1u << 17,
-  granule_shift = 9,
-  granule_count = 1u << (page_shift - granule_shift)
-};
-
-struct alignas(16) span {
-  u64 base;
-  /// In bytes, with span_freed added once it is freed; or span_leaf, where `base` is the address of the leaf.
-  u64 size;
-};
-/// Holds no address, not even null.
-static const span empty_span = {1, 0};
-static const u64 span_freed = 1ull << 62, span_leaf = 1ull << 63;
+/// Stands for a pointer to a local array. nvcc could not keep that array in registers if its address were recorded.
+static const u64 local_pointer = 1ull << 63;
 
 } // namespace detail
 } // namespace culprit

@@ -51,7 +51,9 @@ enum kernel_flags : u32 {
   /// It is declared with `__block_size__`, so its grid and block on the device are not the numbers of its launch.
   has_own_block_size = 8,
   /// Nothing that it runs can wait for another thread or kernel, so it ends whatever the others do.
-  never_waits = 16
+  never_waits = 16,
+  /// It has a loop that waits for other code, which may hand it memory that was allocated after its launch.
+  polls = 32
 };
 
 /// Stands for all the kernels of one unqualified name.

@@ -2,6 +2,8 @@
 //   CULPRIT_UNIT_NAME      its source, as a string
 //   CULPRIT_UNIT_RECORDS   it has device sites, or marks a kernel
 //   CULPRIT_UNIT_BOUNDS    it has index checks
+//   CULPRIT_UNIT_POLLS     with index checks: one of its kernels waits for other code, and so may be handed new pointers
+//   CULPRIT_UNIT_SHARED_VARIABLES  with index checks: it makes pointers to static shared variables
 //   CULPRIT_UNIT_ROLL_CALLS  it has roll calls
 //   CULPRIT_UNIT_SEPARATE  it is relocatable, and not meant for link-time optimisation
 //   CULPRIT_UNIT_NATIVE_SITES  under CULPRIT_NEVER_BOUND, the text, file and line of each site
@@ -10,6 +12,7 @@
 #pragma GCC system_header
 
 #include "raise.h"
+#include "spans.h"
 
 namespace culprit {
 namespace detail {
@@ -19,9 +22,9 @@ namespace detail {
 static __device__ device_state* unit_state;
 #endif
 #ifdef CULPRIT_UNIT_BOUNDS
-static __constant__ const span* unit_spans;
-/// What an unbound unit reads in place of the table.
-static __device__ const span no_span = {1, 0};
+static __device__ span no_span;
+/// Until the runtime binds this unit, it is a directory with one empty span.
+static __constant__ span_directory unit_spans = {&no_span, 0};
 #endif
 
 // Host code is also parsed in device passes, and may sit in a function for both sides. There it does nothing.
@@ -72,6 +75,7 @@ template <class T> void rethrow_as(const void*) {}
 #endif
 #ifdef CULPRIT_UNIT_BOUNDS
 #include "bounds.h"
+#include "pytorch.h"
 #endif
 #if defined(CULPRIT_UNIT_ROLL_CALLS) && defined(__CUDA_ARCH__)
 #include "roll_call.h"
