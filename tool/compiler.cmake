@@ -12,6 +12,7 @@ add_library(culprit_compiler STATIC
   scan/compiler_macros.cpp
   scan/context.cpp
   scan/cross_check.cpp
+  scan/early_lookups.cpp
   scan/functions.cpp
   scan/hazards.cpp
   scan/launch_sites.cpp

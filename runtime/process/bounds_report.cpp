@@ -27,10 +27,10 @@ std::string describe_object(const memory_object& object) {
          at(", made at ", object.made_at) + at(", freed at ", object.freed_at);
 }
 
-/// The object at `base` that the kernel saw. It saw a size of 0 if the object was closed, too small, or the pointer misaligned.
+/// The object at `base` that the kernel saw. It saw a size of 0 if the object was closed.
 std::optional<memory_object> find_object(u64 base, u64 size) {
   for (const memory_object& object : state().allocations.find_objects(base))
-    if (!size || object.size == size) return object;
+    if (size ? object.size == size : object.is_freed || object.kind == object_kind::host) return object;
   return std::nullopt;
 }
 
@@ -45,7 +45,7 @@ void describe_bad_index(const record& written, failure_report& report, wording& 
 void describe_bad_pointer(const record& written, const bounds_payload& payload, failure_report& report, wording& words) {
   const auto element = static_cast<i64>(std::max(payload.element_bytes, 1U));
   const u64 index = written.operands[0], address = payload.pointer + index * element;
-  u64 base = payload.pointer - payload.offset, size = written.operands[1];
+  const u64 base = payload.pointer - payload.offset, size = written.operands[1];
   const bool is_misaligned = payload.pointer % std::max(payload.alignment, 1U) != 0;
   const bool is_unknown = base == lowest_address || base == lowest_device_address;
   report.index = static_cast<std::int64_t>(index);
@@ -54,35 +54,33 @@ void describe_bad_pointer(const record& written, const bounds_payload& payload, 
     words.headline = "access through a null pointer: " + report.expression + " is at address " + address_text(address);
     return;
   }
-  if (is_unknown && (address < lowest_address || address >= address_limit || !is_misaligned)) {
+  if (is_unknown && (address < lowest_address || address >= address_limit)) {
     words.headline = "access to an address that cannot exist: " + report.expression + " is at " + address_text(address);
     return;
   }
 
-  std::optional<memory_object> object = is_unknown ? std::nullopt : find_object(base, size);
-  // A pointer to a freed block is held to the live one that ends there.
-  if (const std::optional<memory_object> next = size && payload.offset == size ? find_object(base + size, 0) : std::nullopt;
-      next && next->is_freed && !next->is_draining && address - payload.pointer < next->size)
-    object = next, base += size, size = 0;
+  const std::optional<memory_object> object = is_unknown ? std::nullopt : find_object(base, size);
   if (object && object->kind == object_kind::host) {
     words.headline = "access to host memory: " + report.expression + " is at " + address_text(address) +
                      ", which the device cannot reach";
     words.hint = "copy it to memory from cudaMalloc, or pin it with cudaHostRegister";
     return;
   }
-  const bool is_freed = !size && object && object->shown_as() == closed_span;
   if (!is_unknown) {
     // Both count from the first whole element of the object.
-    const auto offset = static_cast<i64>(payload.pointer - base), rest = (offset % element + element) % element;
+    const auto offset = static_cast<i64>(payload.offset), rest = (offset % element + element) % element;
     report.index = static_cast<std::int64_t>(index + static_cast<u64>((offset - rest) / element));
     report.extent = std::max<i64>(static_cast<i64>(object ? object->size : size) - rest, 0) / element;
   }
-  if (is_freed) {
+  if (object && !size) {
     words.headline = "access to freed memory: " + report.expression + " has index " + std::to_string(*report.index);
   } else if (is_misaligned) {
     report.alignment = payload.alignment;
     words.headline = "misaligned access: " + report.expression + " is at " + address_text(address) +
                      ", and needs a multiple of " + std::to_string(payload.alignment);
+  } else if (is_unknown) {
+    // The table changed between the test and the record.
+    words.headline = "index out of bounds: " + report.expression + " is at " + address_text(address);
   } else {
     words.headline = index_and_extent(report);
   }

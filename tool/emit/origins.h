@@ -6,7 +6,7 @@
 
 namespace culprit::tool {
 
-/// Declares and sets the plan's origins, and lists its shared variables.
+/// Declares and sets the plan's origins, makes its early lookups, and lists its shared variables.
 void add_origins(const unit_plan& plan, edit_set& edits);
 
 } // namespace culprit::tool

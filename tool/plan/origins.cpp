@@ -79,9 +79,13 @@ void choose_origins(const unit_facts& unit, unit_plan& plan) {
       site.has_local_origin |= planner.may_be_local(key);
     }
   }
-  for (const auto& [pass, facts] : llvm::enumerate(unit.passes))
+  if (!checks_pointers) return;
+  for (const auto& [pass, facts] : llvm::enumerate(unit.passes)) {
     for (const anchor& name : facts.shared_variables)
-      if (checks_pointers && plan.editable[name.where.file]) plan.shared_variables.emplace_back(pass, name);
+      if (plan.editable[name.where.file]) plan.shared_variables.emplace_back(pass, name);
+    for (const early_lookup& lookup : facts.early_lookups)
+      if (plan.editable[lookup.brace.where.file]) plan.early_lookups.emplace_back(pass, &lookup);
+  }
 }
 
 } // namespace culprit::tool

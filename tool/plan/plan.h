@@ -71,6 +71,8 @@ struct unit_plan {
   std::vector<planned_origin> origins;
   /// By key: the variable of each of those.
   std::map<std::string, std::string> origin_names;
+  /// Each with its pass.
+  std::vector<std::pair<size_t, const early_lookup*>> early_lookups;
   /// Those of pass_facts::shared_variables that are edited, each with its pass.
   std::vector<std::pair<size_t, anchor>> shared_variables;
   std::vector<listed_assembly> assembly;

@@ -117,6 +117,14 @@ struct origin_fact {
   bool is_usable = true;
 };
 
+/// Under --bounds: a pointer that a function looks up at its start, since its loops would otherwise do so at each turn.
+struct early_lookup {
+  anchor brace;
+  /// The pointer is this parameter, or lies `offset` bytes into it.
+  std::string parameter;
+  std::uint64_t offset = 0;
+};
+
 /// A node of the call graph.
 struct function_fact {
   std::vector<int> callees;
@@ -188,6 +196,7 @@ struct pass_facts {
   std::vector<meeting_fact> meetings;
   /// By a key that is the same in every pass.
   std::map<std::string, origin_fact> origins;
+  std::vector<early_lookup> early_lookups;
   /// Under --bounds: the names of static shared variables, where a pointer is made from one.
   std::vector<anchor> shared_variables;
   /// Where Clang lost a whole kernel, which may reach any site. Empty if it lost none.

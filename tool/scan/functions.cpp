@@ -187,8 +187,10 @@ private:
     // The toolkit's memcpy_async has a branch for every kind of barrier, so it would always count as a hazard. A barrier that
     // the kernel really uses is found where the kernel waits for it.
     if (name_of(&function) == "memcpy_async" && context_.log.is_standard(function.getLocation())) return;
-    if (context_.request.options.bounds && facts_.architecture && sides.device && is_users(function))
+    if (context_.request.options.bounds && facts_.architecture && sides.device && is_users(function)) {
       context_.origins.follow_pointers(function, facts_.functions[node].is_lost);
+      find_early_lookups(context_, function);
+    }
     for (const Stmt* code : code_of(function)) scan_code(code, &function, node);
   }
 

@@ -124,15 +124,15 @@ bool escapes(const Stmt* value, statement_path path) {
   return true;
 }
 
-/// The body, if an origin can be declared in it. A lambda is constexpr only as far as its code allows.
+} // namespace
+
 const CompoundStmt* body_for_origins(const FunctionDecl* function) {
   if (!function || function->isDependentContext() || function->isImplicit()) return nullptr;
+  // A lambda is constexpr only as far as its code allows.
   const auto* method = dyn_cast<CXXMethodDecl>(function);
   if (function->isConstexpr() && !(method && method->getParent()->isLambda())) return nullptr;
   return dyn_cast_or_null<CompoundStmt>(function->getBody());
 }
-
-} // namespace
 
 void origin_finder::followed::add_setting(SourceLocation token, ArrayRef<base> bases) {
   if (ArrayRef<base>(settings.try_emplace(token, bases).first->second) != bases) is_usable = false;

@@ -56,4 +56,10 @@ private:
   std::vector<identity> wanted_;
 };
 
+/// The function's body, if variables can be added to it. A template's own text has no say: only its instantiations run.
+const clang::CompoundStmt* body_for_origins(const clang::FunctionDecl* function);
+
+/// Adds the function's to pass_facts::early_lookups.
+void find_early_lookups(scan_context& context, const clang::FunctionDecl& function);
+
 } // namespace culprit::tool

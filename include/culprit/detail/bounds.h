@@ -48,8 +48,7 @@ template <u32 Flags, class T> struct checked_pointer {
   origin from;
 
   template <class Index> CULPRIT_CHECKED T* at(Index index) const {
-    return base + index +
-           CULPRIT_AT_RUN_TIME(0, check_pointer<Flags, sizeof(T), alignment_for<T, Flags>::value>(site, from, base, index));
+    return CULPRIT_AT_RUN_TIME(void(), check_pointer<Flags, sizeof(T), alignment_for<T, Flags>::value>(site, from, base, index)), base + index;
   }
   CULPRIT_SUBSCRIPTS
   CULPRIT_CHECKED T& operator*() const { return *at(0); }
@@ -62,7 +61,7 @@ template <u32 Flags, class T> struct checked_array {
   u64 site;
 
   template <class Index> CULPRIT_CHECKED T* at(Index index) const {
-    return base + index + CULPRIT_AT_RUN_TIME(0, check_index<Flags>(site, extent, index));
+    return CULPRIT_AT_RUN_TIME(void(), check_index<Flags>(site, extent, index)), base + index;
   }
   CULPRIT_SUBSCRIPTS
 };
@@ -73,8 +72,8 @@ template <u32 Flags, class Accessor> struct checked_accessor {
   u64 site;
 
   template <class Index> CULPRIT_INLINE auto operator[](Index index) const -> decltype(accessor[index]) {
-    typedef decltype(accessor.size(0)) own_index;
-    return accessor[own_index(index) + own_index(check_index<Flags>(site, u64(accessor.size(0)), i64(index)))];
+    check_index<Flags>(site, u64(accessor.size(0)), i64(index));
+    return accessor[index];
   }
 };
 
@@ -89,16 +88,14 @@ template <u32 Flags, class To, class From> struct checked_bytes {
   const To& to_origin;
   const From& from_origin;
 
-  template <class T> CULPRIT_INLINE T* check(T* pointer, origin from, size_t bytes) const {
-    typedef const volatile char* any;
-    return (T*)(any(pointer) + check_bytes<Flags>(site, from, pointer, bytes) * 16);
-  }
   CULPRIT_INLINE void* operator()(void* to, const void* from, size_t bytes) const {
-    from = check(from, origin_for(from, from_origin), bytes);
-    return memcpy(check(to, origin_for(to, to_origin), bytes), from, bytes);
+    check_bytes<Flags>(site, origin_for(from, from_origin), from, bytes);
+    check_bytes<Flags>(site, origin_for(to, to_origin), to, bytes);
+    return memcpy(to, from, bytes);
   }
   CULPRIT_INLINE void* operator()(void* to, int value, size_t bytes) const {
-    return memset(check(to, origin_for(to, to_origin), bytes), value, bytes);
+    check_bytes<Flags>(site, origin_for(to, to_origin), to, bytes);
+    return memset(to, value, bytes);
   }
 };
 
@@ -106,10 +103,10 @@ template <class T> CULPRIT_CHECKED origin origin_of(T* pointer) {
   return CULPRIT_AT_RUN_TIME(null_origin(), look_up(pointer));
 }
 template <class T> CULPRIT_CHECKED origin origin_of_array(T& array) {
-  return CULPRIT_AT_RUN_TIME(null_origin(), origin{(const char*)&array, 0, sizeof array});
+  return CULPRIT_AT_RUN_TIME(null_origin(), origin{(const char*)&array, 0, sizeof array, true});
 }
 template <class T> CULPRIT_INLINE origin origin_of_dynamic_shared(T* start) {
-  return origin{(const char*)start, 0, dynamic_shared_bytes()};
+  return origin{(const char*)start, 0, dynamic_shared_bytes(), true};
 }
 /// Gives `pointer` back.
 template <class T> CULPRIT_CHECKED T* start_origin(origin& to_set, T* pointer) {
@@ -156,6 +153,7 @@ CULPRIT_INLINE checked_bytes<Flags, To, From> in_bytes(u64 site, const To& to, c
 #define CULPRIT_FROM_IN_PLACE(origin, site, flags, ...) (CULPRIT_FROM(origin, site, flags, __VA_ARGS__) + 0)
 // CULPRIT_BYTES(to's origin, from's origin, site, flags, memcpy)(to, from, bytes)
 #define CULPRIT_BYTES(to, from, site, flags, ...) culprit::detail::in_bytes<flags>(site, to, from)
+#define CULPRIT_LOOK_UP_EARLY(parameter, offset) culprit::detail::look_up_early<offset>(parameter);
 #define CULPRIT_OWN culprit::detail::own_origin()
 #define CULPRIT_SHARED_VARIABLE(...) culprit::detail::list_shared_variable(__VA_ARGS__)
 
@@ -177,6 +175,7 @@ CULPRIT_INLINE checked_bytes<Flags, To, From> in_bytes(u64 site, const To& to, c
 #define CULPRIT_BYTES(to, from, site, flags, ...) __VA_ARGS__
 #define CULPRIT_SHARED_VARIABLE(...) __VA_ARGS__
 #define CULPRIT_IF_CONSTEXPR_CHECKED(wrap, check, site, flags, ...) (__VA_ARGS__)
+#define CULPRIT_LOOK_UP_EARLY(parameter, offset)
 #define CULPRIT_ORIGIN(name)
 #define CULPRIT_PARAMETER_ORIGIN(name, parameter)
 #define CULPRIT_FROM_POINTER(name, ...) __VA_ARGS__

@@ -47,8 +47,8 @@ CULPRIT_NAMED void culprit_list_shared_variable(u32 start, u32 end) {
 }
 
 /// The start of the listed variable that `offset` is in, and in the high half its end; that is 0 if there is none. If the
-/// offset is exactly where another variable ends, the start is that one's.
-CULPRIT_NAMED u64 culprit_find_shared_variable(u32 offset) {
+/// offset is exactly where another variable ends, and `takes_both` is 1, the start is that one's.
+CULPRIT_NAMED u64 culprit_find_shared_variable(u32 offset, u32 takes_both) {
   if (!unit_state) return 0;
   const u64* const row = shared_row();
   const u32 tag = shared_tag();
@@ -56,7 +56,7 @@ CULPRIT_NAMED u64 culprit_find_shared_variable(u32 offset) {
 #pragma unroll 1
   for (u32 i = 0; i < shared_row_length && u32(row[i] >> tag_shift) == tag; ++i) {
     const u32 first = u32(row[i]) & shared_mask, last = u32(row[i] >> shared_bits) & shared_mask;
-    if (first < offset && offset <= last) start = first;
+    if (first < offset && offset < last + takes_both) start = first;
     if (first <= offset && offset < last) end = last;
   }
   return u64(end) << 32 | start;
@@ -71,7 +71,7 @@ template <class T> static __host__ __device__ CULPRIT_SMALL T& list_shared_varia
       "mov.u64 %0, 0;"
       : "=l"(zero)
       : "r"(offset), "r"(offset + u32(sizeof(T))));
-  return *reinterpret_cast<T*>(start + zero * i64(alignof(T)));
+  return *reinterpret_cast<T*>(start + zero);
 }
 #endif
 
