@@ -16,6 +16,7 @@ add_library(culprit_compiler STATIC
   scan/functions.cpp
   scan/hazards.cpp
   scan/launch_sites.cpp
+  scan/loop_tests.cpp
   scan/lost_code.cpp
   scan/meetings.cpp
   scan/origins.cpp
@@ -47,6 +48,7 @@ add_library(culprit_compiler STATIC
   emit/emit.cpp
   emit/launch_sites.cpp
   emit/layout.cpp
+  emit/loop_tests.cpp
   emit/opencl_prelude.cpp
   emit/origins.cpp
   emit/roll_calls.cpp

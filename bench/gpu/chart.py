@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from html import escape
 
 from builds import DEFERRED, NATIVE
-from kernel_sections import KERNELS, MEAN, PLAIN_KERNELS
+from kernel_sections import KERNELS, MEAN
 from results import Results
 
 PANEL_WIDTH = 460
@@ -46,7 +46,7 @@ def panels_of(results: Results) -> list[Panel]:
         Panel("Asserts in kernels", mean.format(len(KERNELS)), column_of(results, "kernels", "over_none", MEAN), "×"),
         Panel("Kernel by kernel", f"{DEFERRED.label} over {NATIVE.label}", each, "×", relative=True),
         Panel("Launches", "time per launch in a launch-bound loop", column_of(results, "launch", "us", "µs"), " µs"),
-        Panel("Bounds checks", mean.format(len(PLAIN_KERNELS)), column_of(results, "bounds", "over_none", MEAN), "×"),
+        Panel("Bounds checks", mean.format(len(KERNELS)), column_of(results, "bounds", "over_none", MEAN), "×"),
     ]
     return [panel for panel in panels if panel.bars]
 

@@ -2,7 +2,7 @@
 
 import statistics
 
-from builds import BLOCKING, BOUNDS, DEFERRED, IMITATION, NATIVE, NONE, PYTORCH, STATUS, SYNC, TRAP, Variant
+from builds import BLOCKING, DEFERRED, NATIVE, NONE, PYTORCH, STATUS, SYNC, TRAP, Variant
 from results import Table, Target, difference, measured, ratio
 from turns import Bench, Timing, times
 from workers import Reply, Worker
@@ -155,29 +155,3 @@ def startup(bench: Bench) -> None:
         Target("start-up: ms added before main and at the first launch", added, 10),
         Target("start-up: runs that loaded the driver before the program's first call", early, 0),
     ]
-
-
-def growth_with_live(few: dict[Variant, float], many: dict[Variant, float]) -> float | None:
-    """How a call's cost grows under --bounds, once the growth of the driver's own part is taken out."""
-    return ratio(difference(many.get(BOUNDS), difference(many.get(IMITATION), few.get(IMITATION))), few.get(BOUNDS))
-
-
-def allocation(bench: Bench) -> None:
-    counts = [bench.size(count, count // 100) for count in (1_000, 10_000, 100_000)]
-    patterns = {"pair": "cudaMalloc and cudaFree", "use": "cudaMalloc, a launch and cudaFree"}
-    us: dict[str, list[dict[Variant, float]]] = {word: [] for word in patterns}
-    with bench.crew("allocation", [NONE, IMITATION, BOUNDS]) as crew:
-        bench.ask_all([member for member in crew if member[0] == IMITATION], "imitate", 1)
-        for count in counts:
-            # One at a time: two contexts that both use the GPU would wait for each other's time slices.
-            crew = [filled for member in crew for filled, _ in bench.ask_all([member], "live", count)]
-            for word in patterns:
-                us[word].append(times(bench.take_turns(crew, word, bench.size(500, 5), bench.size(9, 1))))
-    for word, pattern in patterns.items():
-        rows = {
-            f"{count:,} live": {variant.label: value for variant, value in row.items()}
-            for count, row in zip(counts, us[word], strict=True)
-        }
-        bench.section.tables[word] = Table(f"Microseconds for {pattern}", rows)
-        measure = f"--bounds, {pattern}: {counts[-1]:,} live over {counts[0]:,}"
-        bench.section.targets.append(Target(measure, growth_with_live(us[word][0], us[word][-1]), 1.25))

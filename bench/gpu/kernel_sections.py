@@ -102,11 +102,11 @@ def time_under_sanitizer(bench: Bench, variant: Variant, us: Times, hashes: dict
     """The requests go on the command line, as the program is not the process that we start."""
     rounds = 3
     requests = ["scale", str(scale(bench))]
-    for kernel in PLAIN_KERNELS:
+    for kernel in KERNELS:
         requests += [kernel, "0", *[kernel, "1"] * rounds]
     with bench.tolerating(variant), bench.process("kernels", variant, requests) as worker:
         worker.receive()
-        for kernel in PLAIN_KERNELS:
+        for kernel in KERNELS:
             right = agrees(bench, variant, kernel, worker.receive()["hash"], hashes)
             samples = [worker.receive()["us"] for _ in range(rounds)]
             if right:
@@ -116,15 +116,17 @@ def time_under_sanitizer(bench: Bench, variant: Variant, us: Times, hashes: dict
 def bounds(bench: Bench) -> None:
     hashes: dict[str, float] = {}
     with bench.crew("kernels", [NONE, BOUNDS]) as crew:
-        us = {kernel: times(timing) for kernel, timing in time_kernels(bench, crew, PLAIN_KERNELS, hashes).items()}
+        us = {kernel: times(timing) for kernel, timing in time_kernels(bench, crew, KERNELS, hashes).items()}
     for variant in (SANITIZER_BUILT_IN, SANITIZER):
         time_under_sanitizer(bench, variant, us, hashes)
     bench.section.tables = {
         "us": time_table(us, BOUNDS_VARIANTS),
         "over_none": ratio_table("Kernel time over no checks", us, BOUNDS_VARIANTS[1:], NONE),
     }
-    speed_up = geometric_mean(ratios(us, SANITIZER_BUILT_IN, BOUNDS))
+    ours = ratios(us, BOUNDS, NONE)
     bench.section.targets = [
-        Target("--bounds over unchecked: geometric mean", geometric_mean(ratios(us, BOUNDS, NONE)), 1.35),
-        Target("compiled-in sanitizer over --bounds: geometric mean", speed_up, 10, at_least=True),
+        Target(
+            "--bounds over unchecked: geometric mean of the eight", geometric_mean(ours[: len(PLAIN_KERNELS)]), 1.15
+        ),
+        Target("the same, through a span class", geometric_mean(ours[len(PLAIN_KERNELS) :]), 1.30),
     ]

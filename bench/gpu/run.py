@@ -20,6 +20,7 @@ import chart
 import code_section
 import host_sections
 import kernel_sections
+import memory_sections
 import pytorch_section
 import results
 from builds import BOUNDS, DEFERRED, NATIVE, NONE, Toolchain, Variant, build_all
@@ -46,7 +47,9 @@ SECTIONS = {
     "idle": Plan(host_sections.idle, "idle", host_sections.IDLE_VARIANTS),
     "memory": Plan(host_sections.memory, "memory", [NONE, DEFERRED]),
     "startup": Plan(host_sections.startup, "startup", [NATIVE, DEFERRED]),
-    "allocation": Plan(host_sections.allocation, "allocation", [NONE, BOUNDS]),
+    "allocation": Plan(memory_sections.allocation, "allocation", [NONE, BOUNDS]),
+    "pool": Plan(memory_sections.pool, "pool", [BOUNDS]),
+    "footprint": Plan(memory_sections.footprint, "allocation", [NONE, BOUNDS]),
     "bounds": Plan(kernel_sections.bounds, "kernels", kernel_sections.BOUNDS_VARIANTS),
     "soak": Plan(host_sections.soak, "memory", [DEFERRED]),
 }

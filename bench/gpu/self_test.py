@@ -12,6 +12,7 @@ import chart
 import code_section
 import host_sections
 import kernel_sections
+import memory_sections
 import pytorch_section
 import results
 import run
@@ -119,8 +120,8 @@ class ArithmeticTest(unittest.TestCase):
 
     def test_the_drivers_own_growth_is_not_charged_to_bounds(self) -> None:
         few = {IMITATION: 4.0, BOUNDS: 5.0}
-        self.assertEqual(host_sections.growth_with_live(few, {IMITATION: 40, BOUNDS: 41}), 1)
-        self.assertEqual(host_sections.growth_with_live(few, {IMITATION: 4, BOUNDS: 10}), 2)
+        self.assertEqual(memory_sections.growth_with_live(few, {IMITATION: 40, BOUNDS: 41}), 1)
+        self.assertEqual(memory_sections.growth_with_live(few, {IMITATION: 4, BOUNDS: 10}), 2)
 
 
 if __name__ == "__main__":

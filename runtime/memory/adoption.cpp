@@ -26,7 +26,8 @@ u64 adoption::find_allocation(object_table& table, const gpu_context& context, u
     table.erase_allocation(known);
     region = context.backend.describe_address(address);
   }
-  if (!region.is_one_object) return region.id;
+  const auto owns = [&](const auto& context_and_spans) { return context_and_spans.second.owns(region.base); };
+  if (!region.is_one_object || std::ranges::any_of(table.spans, owns)) return region.id;
   if (region.is_pooled) table.launches.record_events();
   table.add_allocation(region.base,
                        {.size = region.size,

@@ -31,8 +31,7 @@ void span_table::touch(u64 first, u64 last) {
 u64 span_table::add_chunk(gpu_context& target, size_t length) {
   const chunk empty(length);
   void* made = nullptr;
-  // With a byte to spare, it never ends where an allocation of the program's starts.
-  if (target.cudart.cudaMalloc(&made, length * sizeof(span) + 1)) return 0;
+  if (target.cudart.cudaMalloc(&made, length * sizeof(span))) return 0;
   target.queue_write(made, empty.data(), length * sizeof(span));
   if (!target.finish()) return 0;
   return chunks_.emplace(reinterpret_cast<u64>(made), empty).first->first;

@@ -13,6 +13,8 @@ public:
   /// Notes that what kernels should know of the addresses from `first` to `last` has changed.
   void touch(u64 first, u64 last);
   bool is_stale() const { return !stale_.empty(); }
+  /// Whether the allocation at `base` is a part of the table itself.
+  bool owns(u64 base) const { return chunks_.contains(base); }
 
   /// These two need the context's gpu_mutex, and an own_calls. create() returns nothing if the device has no room.
   std::optional<detail::span_directory> create(gpu_context& target);

@@ -1,16 +1,9 @@
 // --bounds finds an access outside its array or allocation, and the access does not happen.
 // RUN: %with_bounds %s -o %t
 // RUN: %t
-#include "scenario.h"
+#include "bounds_finding.h"
 
 #include <climits>
-
-/// Such as "4 of 4", for the index and extent that the statements fail with.
-#define FINDING(...) finding(THROWN(culprit::bounds_error, __VA_ARGS__))
-std::string finding(const culprit::bounds_error& error) {
-  EXPECT(error.context_alive());
-  return text_of(error.index()) + " of " + text_of(error.extent());
-}
 
 __constant__ int constants[5];
 __device__ int globals[6];

@@ -105,6 +105,82 @@ GIVES(bit_fields_and_literals, 15 + 'f', 0) {
   p[0] = reinterpret_cast<flags*>(p)[n - 1].low + "0123456789abcdef"[n - 1];
 }
 
+__device__ int elsewhere[4] = {10, 11, 12, 13};
+__device__ void move_away(int*& pointer) { pointer = elsewhere; }
+
+GIVES(a_pointer_that_is_given_another_object, 4 * 13, 0) {
+  int *assigned = p + 1, *by_reference = p + 1, *by_address = p + 1, *by_lambda = p + 1;
+  if (n) assigned = elsewhere;
+  move_away(by_reference);
+  *&by_address = elsewhere;
+  [&] { by_lambda = elsewhere; }();
+  p[0] = assigned[3] + by_reference[3] + by_address[3] + by_lambda[3];
+}
+
+GIVES(pointers_that_swap, 13 + 15, 0) {
+  int *a = p, *b = elsewhere;
+  for (int i = 0; i <= n; ++i) {
+    int* held = a;
+    a = b, b = held;
+  }
+  p[0] = a[3] + b[15];
+}
+
+GIVES(a_pointer_that_is_used_while_it_is_set, 12, 0) {
+  int* q = p;
+  q = elsewhere + q[n - 15] + q[n - 15];
+  p[0] = *q;
+}
+
+struct link {
+  link* next;
+  int value;
+};
+GIVES(a_list, 3, 0) {
+  __shared__ link last;
+  link first[1] = {{&last, 1}};
+  last = {nullptr, 2};
+  for (link* at = first; at; at = at->next) p[0] += at->value;
+}
+
+#define SET_IF(condition, pointer, value) ((condition) ? pointer = value : value)
+GIVES(a_macro_that_may_not_set_its_pointer, 15, 0) {
+  int* q = p;
+  (void)SET_IF(n < 0, q, elsewhere + 1);
+  p[0] = q[15];
+}
+
+struct stepper {
+  int step;
+  __device__ stepper operator+(int more) const { return {step + more}; }
+  __device__ int operator[](int i) const { return step + i; }
+};
+template <class Iterator> __device__ int third(Iterator first) {
+  Iterator next = first + 1;
+  return next[1];
+}
+template <class... Pointers> __device__ int sum_of_seconds(Pointers... all) { return (0 + ... + all[1]); }
+GIVES(templates_over_pointers_and_classes, 2 + 7 + 1 + 11, 0) {
+  p[0] = third(p) + third(stepper{5}) + sum_of_seconds(p, elsewhere + n - 16);
+}
+
+GIVES(a_jump_over_a_pointer, 15, 0) {
+  switch (n) {
+    int* q;
+  case 16: q = p + 8; p[0] = q[7];
+  }
+}
+
+struct rows {
+  int cells[4];
+  __device__ int* data() { return cells; }
+  __device__ static int width() { return 4; }
+};
+GIVES(calls_on_the_element_past_the_end, 16 + 4, 0) {
+  rows* all = reinterpret_cast<rows*>(p);
+  p[0] = all[n / 4].data() - p + all[n].width();
+}
+
 __global__ void touch(char* p, size_t i) { p[i] = 1; }
 
 SCENARIO(an_address_that_is_reused_has_its_new_size) {

@@ -90,7 +90,7 @@ TEST(edit_command, follows_gccs_x_from_left_to_right) {
 
 TEST(edit_command, makes_a_trial_that_writes_only_its_object) {
   const process trial = trial_command(call("ccache nvcc -DA -MD -MF x.d k.cu b.cu c.o -lm -o app"), "k.cu",
-                                      stand_in("k.cu").path(), parts, "/t.o");
+                                      stand_in("k.cu").path(), parts, "/t.o", trial_scope::whole);
   EXPECT_EQ(join_shell_words(trial.words), "nvcc -DA /cache/k.cu -c -I/p/include -o /t.o");
 }
 

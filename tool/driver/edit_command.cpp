@@ -89,12 +89,14 @@ process edit_command(const invocation& call, llvm::ArrayRef<replacement> replace
 }
 
 process trial_command(const invocation& call, const std::string& source, const std::string& path,
-                      const installation& parts, const std::string& object) {
+                      const installation& parts, const std::string& object, trial_scope scope) {
   process result = expanded_command({call.program.back()});
+  const bool skips_host = scope == trial_scope::device_code && call.command.last_phase <= phase::object;
   word_list& words = result.words;
   for (const argument& a : call.command.arguments) {
     if (a.kind == argument_kind::cuda_source && a.name == source) words.push_back(path);
-    if (a.is_input() || runs_program(a)) continue;
+    if (skips_host && a.name == "device-c") words.push_back("-rdc=true");
+    if (a.is_input() || runs_program(a) || (skips_host && is_one_of(a, {"compile", "device-c", "device-w"}))) continue;
     if (is_one_of(a, {"output-file", "output-directory", "dependency-output", "dependency-target-name",
                       "generate-dependencies-with-compile", "generate-nonsystem-dependencies-with-compile",
                       "generate-dependency-targets", "link", "lib", "device-link", "relocatable-link", "library",
@@ -102,7 +104,7 @@ process trial_command(const invocation& call, const std::string& source, const s
       continue;
     llvm::append_range(words, a.words);
   }
-  if (call.command.last_phase < phase::object) words.push_back("-c");
+  if (skips_host || call.command.last_phase < phase::object) words.push_back(skips_host ? "-fatbin" : "-c");
   add_header_options(call, parts, words);
   llvm::append_values(words, "-o", object);
   return result;

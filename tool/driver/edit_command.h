@@ -22,8 +22,10 @@ struct replacement {
 /// `-run` is left out, since a program's failure must not look like the compiler's.
 process edit_command(const invocation& call, llvm::ArrayRef<replacement> replaced, const installation& parts);
 
+enum class trial_scope : std::uint8_t { whole, device_code };
+
 /// A command that compiles only `path`, in the place of `source` and with the user's options, and writes nothing but `object`.
 process trial_command(const invocation& call, const std::string& source, const std::string& path,
-                      const installation& parts, const std::string& object);
+                      const installation& parts, const std::string& object, trial_scope scope);
 
 } // namespace culprit::tool

@@ -37,6 +37,7 @@ llvm::Expected<unit_result> run_stages(const unit_request& request) {
   if (llvm::Error error = emit(*unit, plan, request).moveInto(result.files)) return error;
   result.sites = list_sites(plan);
   result.kernels = plan.kernels;
+  result.limitable_kernels.assign(plan.limitable_kernels.begin(), plan.limitable_kernels.end());
   result.assembly = plan.assembly;
   result.library_includes = unit->passes.front().library_includes;
   result.inputs.assign(unit->table.inputs.begin(), unit->table.inputs.end());

@@ -165,10 +165,10 @@ private:
   }
 
   /// Compiles `path` by itself, in the place of the candidate's source.
-  llvm::Expected<process_result> try_alone(const candidate& c, const std::string& path, word_list more = {}) const {
+  llvm::Expected<process_result> try_alone(const candidate& c, const std::string& path, trial_scope scope, word_list more = {}) const {
     llvm::Expected<scratch_folder> scratch = scratch_folder::create();
     if (!scratch) return scratch.takeError();
-    process trial = trial_command(call_, c.source, path, installation::of_this_process(), scratch->path() + "/trial.o");
+    process trial = trial_command(call_, c.source, path, installation::of_this_process(), scratch->path() + "/trial.o", scope);
     llvm::append_range(trial.words, more);
     trial.capture = true;
     return run_process(trial);
@@ -177,12 +177,11 @@ private:
   /// Where --bounds has made a kernel need too many registers for the blocks that the original allows, rewrites its source
   /// with a limit. Returns whether any source has changed. One whose original does not compile is left as it is.
   bool limit_registers() {
-    if (!any_block_is_limited(registers_)) return false;
     bool changed = false;
     for (candidate& c : candidates_) {
-      if (!c.may_limit_registers()) continue;
+      if (!c.may_limit_registers() || !any_block_is_limited(registers_, c.unit.limitable_kernels)) continue;
       std::optional<process_result> original =
-          llvm::expectedToOptional(try_alone(c, c.source, {count_registers.str()}));
+          llvm::expectedToOptional(try_alone(c, c.source, trial_scope::device_code, {count_registers.str()}));
       if (!original) continue;
       c.request.register_limits = limits_that_keep_blocks(take_register_counts(original->err, {}), registers_);
       changed |= !c.request.register_limits.empty() && c.rewrite_again();
@@ -202,7 +201,7 @@ private:
     bool found = false;
     for (candidate& c : candidates_) {
       if (!c.is_rewritten()) continue;
-      llvm::Expected<process_result> alone = try_alone(c, c.as_replacement().path());
+      llvm::Expected<process_result> alone = try_alone(c, c.as_replacement().path(), trial_scope::whole);
       if (!alone) return alone.takeError();
       if (alone->status == 0) continue;
       c.fall_back(*alone);

@@ -59,9 +59,11 @@ register_counts take_register_counts(std::string& diagnostics, const compiler_co
   return counts;
 }
 
-bool any_block_is_limited(const register_counts& counts) {
-  return llvm::any_of(llvm::make_second_range(counts),
-                      [](unsigned registers) { return warps_in_quarter(registers) < most_warps_in_quarter; });
+bool any_block_is_limited(const register_counts& counts, llvm::ArrayRef<std::string> kernels) {
+  return llvm::any_of(counts, [&](const auto& count) {
+    return warps_in_quarter(count.second) < most_warps_in_quarter &&
+           llvm::is_contained(kernels, unqualified_name(count.first.first));
+  });
 }
 
 std::vector<register_limit> limits_that_keep_blocks(const register_counts& original, const register_counts& checked) {

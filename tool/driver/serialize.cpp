@@ -30,7 +30,7 @@ CULPRIT_FIELDS(listed_kernel, where, name, survives, reason, reaches_site, is_in
 CULPRIT_FIELDS(listed_assembly, where, text)
 CULPRIT_FIELDS(listed_include, where, header)
 CULPRIT_FIELDS(output_file, path, contents, original, spelling)
-CULPRIT_FIELDS(unit_result, files, sites, kernels, assembly, library_includes, inputs, absent)
+CULPRIT_FIELDS(unit_result, files, sites, kernels, limitable_kernels, assembly, library_includes, inputs, absent)
 
 struct writer {
   std::string bytes;

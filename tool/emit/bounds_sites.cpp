@@ -1,5 +1,5 @@
 // The text of an access under --bounds: its pointer or array is wrapped in a macro of include/culprit/detail/bounds.h.
-#include "tool/emit/site_editor.h"
+#include "tool/emit/loop_tests.h"
 
 #include "culprit/detail/record.h"
 
@@ -20,7 +20,9 @@ unsigned flags_for(const planned_site& site, const bounds_facts& facts) {
   return facts.may_be_constant ? flags : flags | detail::hides_branch;
 }
 
-std::string opening_for(const planned_site& site, const bounds_facts& facts) {
+} // namespace
+
+std::string check_opening(const planned_site& site, const bounds_facts& facts) {
   const std::string rest = ", " + id_and_flags(site, flags_for(site, facts)) + ", ";
   const auto& [origin, source_origin] = site.origins;
   if (facts.common_check() == bounds_check::in_bytes)
@@ -32,13 +34,11 @@ std::string opening_for(const planned_site& site, const bounds_facts& facts) {
          (origin.empty() ? function_for(facts.common_check()) : origin) + rest;
 }
 
-} // namespace
-
 site_texts edit_site(site_editor& editor, const planned_site& site, const bounds_facts& facts) {
   if (facts.operand == bounds_operand::object)
-    editor.wrap(site, "(*" + opening_for(site, facts) + "__builtin_addressof(", ")))");
-  else
-    editor.wrap(site, opening_for(site, facts), ")");
+    editor.wrap(site, "(*" + check_opening(site, facts) + "__builtin_addressof(", ")))");
+  else if (!facts.common_loop_test())
+    editor.wrap(site, check_opening(site, facts), ")");
   return {"out of bounds: " + site.fact.text};
 }
 

@@ -1,5 +1,6 @@
 #include "tool/emit/sites.h"
 
+#include "tool/emit/loop_tests.h"
 #include "tool/emit/origins.h"
 #include "tool/emit/roll_calls.h"
 
@@ -19,6 +20,7 @@ edited_sites edit_sites(const unit_plan& plan, const unit_request& request, edit
     result.texts.push_back(site.status == site_status::instrumented ? std::visit(edit, site.fact.details)
                                                                     : site_texts());
   }
+  add_loop_tests(plan, editor, edits);
   result.macros = editor.finish();
   return result;
 }

@@ -265,6 +265,7 @@ private:
     // The link would fail if the kernel called a function of another unit that needs more registers than its limit.
     const bool may_limit =
         !sites.empty() && is_editable(kernel.return_type) && !(request_.relocatable && reach.reaches_unknown);
+    if (may_limit) plan_.limitable_kernels.insert(kernel.unqualified_name);
     for (const register_limit& limit : request_.register_limits)
       if (may_limit && limit.kernel == kernel.unqualified_name)
         plan_.limits.push_back({pass, *kernel.return_type, limit.registers});

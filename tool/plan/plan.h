@@ -67,6 +67,8 @@ struct unit_plan {
   std::vector<std::pair<size_t, anchor>> marks;
   /// The meetings that get a roll call, each with its pass.
   std::vector<std::pair<size_t, const meeting_fact*>> roll_calls;
+  /// As unit_result has them.
+  std::set<std::string> limitable_kernels;
   std::vector<planned_limit> limits;
   std::vector<planned_origin> origins;
   /// By key: the variable of each of those.

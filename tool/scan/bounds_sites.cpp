@@ -289,6 +289,8 @@ void find_bounds_site(scan_context& context, const visit& at) {
     seen.alignment = is_packed(*found.base->IgnoreParenImpCasts()) ? 1 : std::min(use.alignment, is_lowered ? written : use.alignment);
   }
   add_origins(seen, found, context, at);
+  if (at.function && !at.function->isDependentContext())
+    seen.loop_tests = {found.check > bounds_check::proven_in_range && !seen.may_be_constant ? context.loops.test_for(context, at) : std::nullopt};
   auto& facts = site->as<bounds_facts>();
   facts.merge(seen);
   if (found.check != bounds_check::impossible) facts.operand = found.operand;

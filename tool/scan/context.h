@@ -2,6 +2,7 @@
 // one of its kind. Every finder is shown every statement outside the toolkit and the standard libraries.
 #pragma once
 
+#include "tool/scan/loop_tests.h"
 #include "tool/scan/lost_code.h"
 #include "tool/scan/origins.h"
 #include "tool/scan/places.h"
@@ -79,6 +80,7 @@ public:
   /// The functions that some `&f()` calls.
   llvm::DenseSet<const clang::FunctionDecl*> address_of_result_taken;
   origin_finder origins;
+  loop_finder loops;
   /// The names that pass_facts::shared_variables has.
   llvm::DenseSet<clang::SourceLocation> listed_shared_variables;
 

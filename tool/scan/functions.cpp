@@ -213,7 +213,7 @@ private:
     const Stmt* written = function.hasBody() || !pattern ? function.getBody() : pattern->getBody();
     if (const auto* body = dyn_cast_or_null<CompoundStmt>(written); body && kernel.is_users) {
       kernel.brace = editable_token(body->getLBracLoc());
-      if (!context_.request.register_limits.empty() && !function.hasAttr<CUDALaunchBoundsAttr>())
+      if (context_.request.options.bounds && !function.hasAttr<CUDALaunchBoundsAttr>())
         kernel.return_type = editable_token(function.getTypeSpecStartLoc());
     }
     for (unsigned i = 0; function.isExternC() && i < function.getNumParams() && i < 64; ++i)

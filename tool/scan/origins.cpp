@@ -23,14 +23,6 @@ const VarDecl* own_variable(const Expr& expression, const FunctionDecl& function
   return variable && variable->hasLocalStorage() && variable->getDeclContext() == &function ? variable : nullptr;
 }
 
-/// The operand of `p++`, `p += n` and the like, or null.
-const Expr* stepped_operand(const Stmt& statement) {
-  if (const auto* unary = dyn_cast<UnaryOperator>(&statement); unary && unary->isIncrementDecrementOp())
-    return unary->getSubExpr();
-  const auto* compound = dyn_cast<CompoundAssignOperator>(&statement);
-  return compound ? compound->getLHS() : nullptr;
-}
-
 /// Goes from a pointer's expression down to its bases. It has several if it has a `?:`, and none if it is null.
 struct base_search {
   const FunctionDecl& function;
@@ -103,26 +95,6 @@ struct base_search {
     return true;
   }
 };
-
-/// Whether the lvalue `value`, which is a pointer variable, may be changed by code that does not name that variable.
-bool escapes(const Stmt* value, statement_path path) {
-  for (; !path.empty(); value = path.back(), path = path.drop_back()) {
-    const Stmt* parent = path.back();
-    const auto* conversion = dyn_cast<CastExpr>(parent);
-    const auto* binary = dyn_cast<BinaryOperator>(parent);
-    if (conversion) return conversion->isGLValue() && !conversion->getType().isConstQualified();
-    if (binary && binary->isCommaOp() && binary->getLHS() == value) return false;
-    // Only an assignment to the variable by its name is followed.
-    if (binary && binary->getOpcode() == BO_Assign && !isa<DeclRefExpr>(cast<Expr>(value)->IgnoreParens())) return true;
-    if (binary || stepped_operand(*parent) || isa<ParenExpr, ConditionalOperator, FullExpr>(parent)) {
-      if (!cast<Expr>(parent)->isGLValue()) return false;
-      continue;
-    }
-    return isa<Expr, DeclStmt, ReturnStmt, AsmStmt>(parent);
-  }
-  // It is a member's initializer.
-  return true;
-}
 
 } // namespace
 

@@ -30,6 +30,12 @@ std::optional<bounds_check> bounds_facts::common_check() const {
   return *checks.rbegin() <= bounds_check::in_allocation ? std::optional(bounds_check::in_allocation) : std::nullopt;
 }
 
+const loop_test* bounds_facts::common_loop_test() const {
+  if (loop_tests.size() != 1) return nullptr;
+  const std::optional<loop_test>& only = *loop_tests.begin();
+  return only ? &*only : nullptr;
+}
+
 std::string bounds_facts::why_unchecked() const {
   if (!why_impossible.empty()) return why_impossible;
   const bool wants_check = !wanted.empty() && *wanted.rbegin() > bounds_check::proven_in_range;
@@ -42,6 +48,7 @@ void bounds_facts::merge(const bounds_facts& other) {
   record_flags |= other.record_flags;
   alignment = std::min(alignment, other.alignment);
   may_be_constant |= other.may_be_constant;
+  loop_tests.insert(other.loop_tests.begin(), other.loop_tests.end());
   origins.insert(other.origins.begin(), other.origins.end());
 }
 

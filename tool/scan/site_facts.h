@@ -132,6 +132,27 @@ enum class bounds_operand : std::uint8_t {
   object
 };
 
+/// `for (type variable = first; variable < bound; variable += step)`, or with `<=`. Each is the source's own text.
+struct counted_loop {
+  std::string type, variable, first, bound, step;
+  bool is_inclusive = false;
+
+  auto operator<=>(const counted_loop&) const = default;
+};
+
+/// Lets `base[index]` be tested once, at its lowest and highest index, before the loops that it is in.
+struct loop_test {
+  /// The first value of the outermost loop's variable, where the test goes.
+  place at;
+  /// Outermost first.
+  std::vector<counted_loop> loops;
+  /// Accesses in one turn of the loop happen in the order of this.
+  unsigned order = 0;
+  std::string base, index, index_type;
+
+  auto operator<=>(const loop_test&) const = default;
+};
+
 struct bounds_facts {
   /// What each instantiation of the access asks for.
   std::set<bounds_check> wanted = {};
@@ -146,7 +167,11 @@ struct bounds_facts {
   bounds_operand operand = bounds_operand::base;
   /// For each instantiation, the keys in pass_facts::origins of its pointer's origin and of a copy's source's. Empty for none.
   std::set<std::array<std::string, 2>> origins = {};
+  /// For each instantiation, its test before the loop if it can have one.
+  std::set<std::optional<loop_test>> loop_tests = {};
 
+  /// The one that suits every instantiation, or null.
+  const loop_test* common_loop_test() const;
   /// The one check that suits every instantiation. Nothing if the access needs none, or can have none.
   std::optional<bounds_check> common_check() const;
   void merge(const bounds_facts& other);

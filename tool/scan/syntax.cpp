@@ -230,6 +230,33 @@ execution_sides sides_of(const FunctionDecl* function) {
   return {true, false, function->isConstexpr() || function->isDefaulted() || function->isImplicit()};
 }
 
+const Expr* stepped_operand(const Stmt& statement) {
+  if (const auto* unary = dyn_cast<UnaryOperator>(&statement); unary && unary->isIncrementDecrementOp())
+    return unary->getSubExpr();
+  const auto* compound = dyn_cast<CompoundAssignOperator>(&statement);
+  return compound ? compound->getLHS() : nullptr;
+}
+
+bool escapes(const Stmt* use, statement_path path) {
+  for (; !path.empty(); use = path.back(), path = path.drop_back()) {
+    const Stmt* parent = path.back();
+    const auto* conversion = dyn_cast<CastExpr>(parent);
+    const auto* binary = dyn_cast<BinaryOperator>(parent);
+    const bool is_field = isa<MemberExpr>(parent) && isa<FieldDecl>(cast<MemberExpr>(parent)->getMemberDecl());
+    if (conversion) return conversion->isGLValue() && !conversion->getType().isConstQualified();
+    if (binary && binary->isCommaOp() && binary->getLHS() == use) return false;
+    // Only an assignment to the variable by its name is followed.
+    if (binary && binary->getOpcode() == BO_Assign && !isa<DeclRefExpr>(cast<Expr>(use)->IgnoreParens())) return true;
+    if (binary || stepped_operand(*parent) || is_field || isa<ParenExpr, ConditionalOperator, FullExpr>(parent)) {
+      if (!cast<Expr>(parent)->isGLValue()) return false;
+      continue;
+    }
+    return isa<Expr, DeclStmt, ReturnStmt, AsmStmt>(parent);
+  }
+  // It is a member's initializer.
+  return true;
+}
+
 const VarDecl* root_variable(const Expr* expression) {
   while (expression) {
     expression = expression->IgnoreParenCasts();

@@ -75,6 +75,12 @@ execution_sides sides_of(const clang::FunctionDecl* function);
 /// The variable that an lvalue or a pointer expression is rooted in, or null.
 const clang::VarDecl* root_variable(const clang::Expr* expression);
 
+/// The operand of `i++`, `p += n` and the like, or null.
+const clang::Expr* stepped_operand(const clang::Stmt& statement);
+
+/// Whether this use of a variable lets code change it other than by assigning to its name or stepping it.
+bool escapes(const clang::Stmt* use, statement_path path);
+
 const clang::StringLiteral* as_string_literal(const clang::Expr* expression);
 
 /// The template of an asm statement.

@@ -74,6 +74,8 @@ struct unit_result {
   std::vector<output_file> files;
   std::vector<listed_site> sites;
   std::vector<listed_kernel> kernels;
+  /// The unqualified names of the kernels that reach a site and have no launch bounds, so that their registers can be limited.
+  std::vector<std::string> limitable_kernels;
   std::vector<listed_assembly> assembly;
   std::vector<listed_include> library_includes;
   /// The result holds for as long as these files are unchanged, and none of the absent ones appears. Absolute paths.

@@ -1,6 +1,7 @@
 // What tracking allocations costs. Requests: `live N` allocates until N are live; `pair N` times N of cudaMalloc and
 // cudaFree; `use N` puts a launch between the two, which shows any work that was put off until the next launch.
 // `imitate 1` makes a build with no checks ask of the driver what --bounds asks: longer blocks, and frees that come late.
+// `size N` sets the bytes of an allocation. `fill N` makes N and launches, and gives the device memory that all that took.
 #include "harness.h"
 
 #include <deque>
@@ -22,6 +23,19 @@ int main(int argc, char** argv) {
       size += 256;
       to_hold = 256;
       return {};
+    }
+    if (word == "size") {
+      size = count;
+      return {};
+    }
+    if (word == "fill") {
+      std::size_t before = 0, after = 0, total = 0;
+      require(cudaMemGetInfo(&before, &total));
+      for (long i = 0; i < count; ++i) require(cudaMalloc(&data, size));
+      touch<<<1, 32>>>(data);
+      require_all_done();
+      require(cudaMemGetInfo(&after, &total));
+      return {{"bytes", before - after}};
     }
     if (word == "live") {
       for (; live < count; ++live) require(cudaMalloc(&data, size));

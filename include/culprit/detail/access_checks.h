@@ -117,50 +117,54 @@ static __device__ CULPRIT_SMALL void leave_if(bool is_bad, failed_access access,
 #undef CULPRIT_RECORD_AND_LEAVE
 #undef CULPRIT_UNLESS_PASSED
 
-/// Tests element `index` from `pointer` against the object of `from`.
+static __device__ CULPRIT_SMALL u64 address_of(const char* pointer) {
+  return __isLocal(pointer) ? local_pointer : reinterpret_cast<u64>(pointer);
+}
+
+/// A pointer to a local array is tested only where its function has made it from that array.
+template <u32 Flags> static __device__ CULPRIT_SMALL bool is_tested(const char* pointer) {
+  return Flags & may_be_local || !__isLocal(pointer);
+}
+
+template <class Index>
+static __device__ CULPRIT_SMALL failed_access access_through(u64 site, origin from, const char* pointer, Index index) {
+  return failed_access{site, {u32(index), excess(index)}, from.is_array ? from.size : not_an_array, address_of(pointer),
+                       u64(pointer - from.pointer)};
+}
+
+/// Whether element `index` from `pointer` is misaligned, or outside the object of `from`.
 template <u32 Flags, u32 Element, u32 Alignment, class Index>
-static __device__ CULPRIT_SMALL void check_pointer(u64 site, origin from, const volatile void* any, Index index) {
-  const char* const pointer = const_cast<const char*>(static_cast<const volatile char*>(any));
-  const bool is_local = __isLocal(pointer);
-#ifdef X_LOCAL_IF
-  if (is_local && !(Flags & may_be_local)) return;
-#endif
-  const u64 address = is_local ? local_pointer : reinterpret_cast<u64>(pointer), distance = u64(pointer - from.pointer);
+static __device__ CULPRIT_SMALL bool is_bad_element(origin from, const char* pointer, Index index) {
   // An element may start at any offset in the object that is under `limit`. So this leaves a multiply-add and a comparison
   // for each access, and the rest is worked out once for each pointer.
   const i64 room = i64(from.size) - (Flags & may_be_end ? -1 : Flags & starts_inside ? 0 : i64(Element) - 1);
-  const u64 limit = (room < 0) | ((u32(address) & (Alignment - 1)) != 0) ? 0 : u64(room);
+  const u64 limit = (room < 0) | ((u32(address_of(pointer)) & (Alignment - 1)) != 0) ? 0 : u64(room);
   // Its product with the size of an element could wrap round, and land in the object.
   const bool wraps = (excess(index) + (1u << 17)) >> 18;
-  const bool is_outside = (from.offset + distance + u64(index) * Element >= limit) | wraps;
-  leave_if<Flags, layout_of<Index>(Element, Alignment)>(
-      is_outside & (Flags & may_be_local || !is_local),
-      failed_access{site, {u32(index), excess(index)}, from.is_array ? from.size : not_an_array, address, distance},
-      branch_for<Flags>());
+  return ((from.offset + u64(pointer - from.pointer) + u64(index) * Element >= limit) | wraps) & is_tested<Flags>(pointer);
 }
 
-/// The same for an array of `extent` elements.
-template <u32 Flags, class Index> static __device__ CULPRIT_SMALL void check_index(u64 site, u64 extent, Index index) {
+template <u32 Flags, u32 Element, u32 Alignment, class Index>
+static __device__ CULPRIT_SMALL void check_pointer(u64 site, origin from, const char* pointer, Index index) {
+  leave_if<Flags, layout_of<Index>(Element, Alignment)>(is_bad_element<Flags, Element, Alignment>(from, pointer, index),
+                                                        access_through(site, from, pointer, index), branch_for<Flags>());
+}
+
+template <u32 Flags, class Index> static __device__ CULPRIT_SMALL bool is_bad_index(u64 extent, Index index) {
   const u64 end = extent + (Flags & may_be_end ? 1 : 0);
-  const bool is_outside = sizeof(Index) <= 4 && end <= 0x7fffffff ? u32(index) >= u32(end) : u64(index) >= end;
-  leave_if<Flags, layout_of<Index>(0, 0)>(is_outside, failed_access{site, {u32(index), excess(index)}, extent, 0, 0},
-                                          branch_for<Flags>());
+  return sizeof(Index) <= 4 && end <= 0x7fffffff ? u32(index) >= u32(end) : u64(index) >= end;
 }
 
-/// The same for `bytes` bytes from `pointer`. The index that it reports is that of the first byte that is outside.
-template <u32 Flags>
-static __device__ CULPRIT_SMALL void check_bytes(u64 site, origin from, const volatile void* any, u64 bytes) {
-  const char* const pointer = const_cast<const char*>(static_cast<const volatile char*>(any));
-  const bool is_local = __isLocal(pointer);
-#ifdef X_LOCAL_IF
-  if (is_local && !(Flags & may_be_local)) return;
-#endif
-  const u64 address = is_local ? local_pointer : reinterpret_cast<u64>(pointer), distance = u64(pointer - from.pointer);
-  const u64 offset = from.offset + distance, room = offset < from.size ? from.size - offset : 0;
-  leave_if<Flags, layout_of<u64>(1, 1)>(
-      (bytes > room) & (Flags & may_be_local || !is_local),
-      failed_access{site, {u32(room), excess(room)}, from.is_array ? from.size : not_an_array, address, distance},
-      branch_for<Flags>());
+template <u32 Flags, class Index> static __device__ CULPRIT_SMALL void check_index(u64 site, u64 extent, Index index) {
+  leave_if<Flags, layout_of<Index>(0, 0)>(is_bad_index<Flags>(extent, index),
+                                          failed_access{site, {u32(index), excess(index)}, extent, 0, 0}, branch_for<Flags>());
+}
+
+/// For `bytes` bytes from `pointer`. The index that it reports is that of the first byte that is outside.
+template <u32 Flags> static __device__ CULPRIT_SMALL void check_bytes(u64 site, origin from, const char* pointer, u64 bytes) {
+  const u64 offset = from.offset + u64(pointer - from.pointer), room = offset < from.size ? from.size - offset : 0;
+  leave_if<Flags, layout_of<u64>(1, 1)>((bytes > room) & is_tested<Flags>(pointer), access_through(site, from, pointer, room),
+                                        branch_for<Flags>());
 }
 
 } // namespace detail

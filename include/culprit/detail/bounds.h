@@ -10,6 +10,7 @@
 
 #ifdef __CUDA_ARCH__
 #include "access_checks.h"
+#include "loop_tests.h"
 
 namespace culprit {
 namespace detail {
@@ -48,7 +49,10 @@ template <u32 Flags, class T> struct checked_pointer {
   origin from;
 
   template <class Index> CULPRIT_CHECKED T* at(Index index) const {
-    return CULPRIT_AT_RUN_TIME(void(), check_pointer<Flags, sizeof(T), alignment_for<T, Flags>::value>(site, from, base, index)), base + index;
+    return CULPRIT_AT_RUN_TIME(void(), check_pointer<Flags, sizeof(T), alignment_for<T, Flags>::value>(site, from, bytes_at(base), index)), base + index;
+  }
+  CULPRIT_INLINE bool is_bad(i64 index) const {
+    return is_bad_element<Flags, sizeof(T), alignment_for<T, Flags>::value>(from, bytes_at(base), index);
   }
   CULPRIT_SUBSCRIPTS
   CULPRIT_CHECKED T& operator*() const { return *at(0); }
@@ -63,6 +67,7 @@ template <u32 Flags, class T> struct checked_array {
   template <class Index> CULPRIT_CHECKED T* at(Index index) const {
     return CULPRIT_AT_RUN_TIME(void(), check_index<Flags>(site, extent, index)), base + index;
   }
+  CULPRIT_INLINE bool is_bad(i64 index) const { return is_bad_index<Flags>(extent, index); }
   CULPRIT_SUBSCRIPTS
 };
 
@@ -89,12 +94,12 @@ template <u32 Flags, class To, class From> struct checked_bytes {
   const From& from_origin;
 
   CULPRIT_INLINE void* operator()(void* to, const void* from, size_t bytes) const {
-    check_bytes<Flags>(site, origin_for(from, from_origin), from, bytes);
-    check_bytes<Flags>(site, origin_for(to, to_origin), to, bytes);
+    check_bytes<Flags>(site, origin_for(from, from_origin), bytes_at(from), bytes);
+    check_bytes<Flags>(site, origin_for(to, to_origin), bytes_at(to), bytes);
     return memcpy(to, from, bytes);
   }
   CULPRIT_INLINE void* operator()(void* to, int value, size_t bytes) const {
-    check_bytes<Flags>(site, origin_for(to, to_origin), to, bytes);
+    check_bytes<Flags>(site, origin_for(to, to_origin), bytes_at(to), bytes);
     return memset(to, value, bytes);
   }
 };

@@ -110,9 +110,13 @@ static CULPRIT_INLINE constexpr origin null_origin() {
 /// For a pointer that is neither global nor the block's own shared memory. No index reaches either end of it.
 static CULPRIT_INLINE constexpr place_in_object unlimited() { return place_in_object{1ull << 61, 1ull << 62}; }
 
+static __device__ CULPRIT_SMALL const char* bytes_at(const volatile void* pointer) {
+  return const_cast<const char*>(static_cast<const volatile char*>(pointer));
+}
+
 /// It has no branch that nvcc can see. Where nvcc knows the pointer's space, it keeps only that space's lookup.
 static __device__ CULPRIT_SMALL origin look_up(const volatile void* any) {
-  const char* const pointer = const_cast<const char*>(static_cast<const volatile char*>(any));
+  const char* const pointer = bytes_at(any);
   const bool is_global = __isGlobal(pointer), is_shared = __isShared(pointer);
   // A local array whose address became a number could not be kept in registers.
   const place_in_object global = find_global_object(is_global ? reinterpret_cast<u64>(pointer) : 0);
@@ -126,7 +130,7 @@ static __device__ CULPRIT_SMALL origin look_up(const volatile void* any) {
 template <size_t Offset, class T> static __host__ __device__ CULPRIT_SMALL void look_up_early(const T& parameter) {
   typedef const char* pointer;
   if (Offset + sizeof(pointer) > sizeof(T) || alignof(T) < alignof(pointer)) return;
-  const pointer found = *(const pointer*)(&reinterpret_cast<const volatile char&>(parameter) + Offset);
+  const pointer found = *(const pointer*)((const char*)__builtin_addressof(parameter) + Offset);
   asm volatile("" ::"l"(__isGlobal(found) ? look_up(found).offset : 0));
 }
 
