@@ -1,7 +1,7 @@
 // The accesses of a counted loop are tested once, before it. That finds what checking each would have found, and no more.
 // RUN: %with_bounds %s -o %t
 // RUN: %t
-// RUN: rm -rf %t.out && %culprit --bounds rewrite -o %t.out %s -- -I%S/Inputs
+// RUN: rm -rf %t.out && %culprit --bounds rewrite -o %t.out %s -I%S/Inputs
 // RUN: grep -rh "// once$" %t.out | not grep CULPRIT_
 // RUN: grep -rh "// each$" %t.out | not grep -v CULPRIT_
 #include "bounds_finding.h"

@@ -132,15 +132,15 @@ GIVES(a_pointer_that_is_used_while_it_is_set, 12, 0) {
   p[0] = *q;
 }
 
-struct link {
-  link* next;
+struct chain {
+  chain* next;
   int value;
 };
 GIVES(a_list, 3, 0) {
-  __shared__ link last;
-  link first[1] = {{&last, 1}};
+  __shared__ chain last;
+  chain first[1] = {{&last, 1}};
   last = {nullptr, 2};
-  for (link* at = first; at; at = at->next) p[0] += at->value;
+  for (chain* at = first; at; at = at->next) p[0] += at->value;
 }
 
 #define SET_IF(condition, pointer, value) ((condition) ? pointer = value : value)
