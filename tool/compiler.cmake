@@ -25,6 +25,7 @@ add_library(culprit_compiler STATIC
   scan/places.cpp
   scan/prelude.cpp
   scan/preprocess_log.cpp
+  scan/products.cpp
   scan/raw_text.cpp
   scan/reach.cpp
   scan/scan.cpp

@@ -25,6 +25,9 @@ FORM(difference, out[i] = a[i] * b[i] - a[i + 1] * b[i + 1])
 FORM(three_products, out[i] = T(0.3) * a[i] + T(0.7) * a[i + 1] + b[i] * a[i + 2])
 FORM(across_statements, const T first = a[i] * b[i]; const T last = a[i + n]; out[i] = first + last * b[i + n])
 FORM(compound, out[i] = a[i + 3]; out[i] += a[i] * b[i])
+FORM(less_an_element, out[i] = a[i] * b[i] - a[i + 1])
+FORM(taken_away, out[i] = a[i + 3]; __syncthreads(); out[i] -= 2 * a[i] * b[i])
+FORM(indirect, const view<T> x{a}; out[i] = (x[i] * b[i]) - (T(0.3) * x[int(b[i]) + 1]))
 FORM(loop, T sum = 0; for (int k = 0; k < n; ++k) sum += a[k] * b[i] - a[k + 1] * b[i + k]; out[i] = sum)
 FORM(accessor, const view<T> x{a}, y{b}; out[i] = x[i] * y[i] + x[i + n] * y[i + n])
 FORM(derived, const T* row = a + n; out[i] = row[i] * b[i] + *(row + i - 1) * b[i + 1])
@@ -38,6 +41,7 @@ template <class T> void print_hashes() {
   for (T** array : {&a, &b, &out}) cudaMallocManaged(array, 2 * count * sizeof(T));
   for (int i = 0; i < 2 * count; ++i) a[i] = T(1) / (i + 3), b[i] = T(1) / (7 * i + 11);
   for (auto* kernel : {two_products<T>, difference<T>, three_products<T>, across_statements<T>, compound<T>, loop<T>,
+ less_an_element<T>, taken_away<T>, indirect<T>,
                        accessor<T>, derived<T>, shared<T>, constant<T>, unrolled<T>}) {
     kernel<<<1, count>>>(a, b, out, count);
     unsigned long long hash = 0;

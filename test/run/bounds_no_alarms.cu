@@ -164,6 +164,36 @@ GIVES(templates_over_pointers_and_classes, 2 + 7 + 1 + 11, 0) {
   p[0] = third(p) + third(stepper{5}) + sum_of_seconds(p, elsewhere + n - 16);
 }
 
+template <class Body> __device__ void each(int count, Body body) {
+  for (int i = 0; i < count; ++i) body(i);
+}
+GIVES(a_shifted_pointer_that_lambdas_capture, 2 * (10 + 11), 0) {
+  const int* shifted = elsewhere;
+  const long far = shifted - p;
+  shifted -= far;
+  each(2, [&](int i) { p[0] += (n ? shifted : p)[far + i]; });
+  each(2, [=](auto i) { p[0] += shifted[far + i]; });
+}
+
+__device__ __noinline__ int element(const int* from, int i) { return from[i]; }
+GIVES(shifted_pointers_into_shared_memory, 7 + 7, 0) {
+  __shared__ int tile[4];
+  tile[1] = 7;
+  const int* middle = tile + 2;
+  p[0] = element(tile + n * 10, 1 - n * 10) + middle[n - 17];
+}
+
+struct shape {
+  __device__ virtual int first(const int* p) const { return p[1]; }
+};
+GIVES(a_virtual_function, 1, 0) {
+  __shared__ const shape* any;
+  const shape one;
+  any = &one;
+  __syncthreads();
+  p[0] = any->first(p);
+}
+
 GIVES(a_jump_over_a_pointer, 15, 0) {
   switch (n) {
     int* q;

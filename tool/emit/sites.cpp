@@ -10,6 +10,7 @@ edited_sites edit_sites(const unit_plan& plan, const unit_request& request, edit
   for (const auto& [pass, brace] : plan.marks) edits.wrap(pass, brace, "", " CULPRIT_MARK_UNSAFE");
   for (const auto& [pass, meeting] : plan.roll_calls) add_roll_call(pass, *meeting, edits);
   add_origins(plan, edits);
+  for (const auto& [pass, factor] : plan.first_factors) edits.wrap(pass, factor, "CULPRIT_FACTOR(", ")");
   for (const planned_limit& limit : plan.limits)
     edits.wrap(limit.pass, limit.return_type, "__maxnreg__(" + std::to_string(limit.registers) + ") ", "");
 

@@ -5,7 +5,7 @@
 
 namespace culprit::tool {
 
-/// Fills in the origins of `plan` and of its sites, its early lookups and its shared variables. The sites must have their statuses.
+/// Fills in the origins of `plan` and of its sites, and the other edits that its accesses need. The sites must have their statuses.
 void choose_origins(const unit_facts& unit, unit_plan& plan);
 
 } // namespace culprit::tool

@@ -75,8 +75,8 @@ struct unit_plan {
   std::map<std::string, std::string> origin_names;
   /// Each with its pass.
   std::vector<std::pair<size_t, const early_lookup*>> early_lookups;
-  /// Those of pass_facts::shared_variables that are edited, each with its pass.
-  std::vector<std::pair<size_t, anchor>> shared_variables;
+  /// Those of pass_facts that are edited, each with its pass.
+  std::vector<std::pair<size_t, anchor>> shared_variables, first_factors;
   std::vector<listed_assembly> assembly;
   /// By file: whether the compiler would use an edited copy of it.
   std::vector<bool> editable;

@@ -6,6 +6,7 @@
 #include "tool/scan/lost_code.h"
 #include "tool/scan/origins.h"
 #include "tool/scan/places.h"
+#include "tool/scan/products.h"
 #include "tool/scan/syntax.h"
 
 namespace culprit::tool {
@@ -81,6 +82,7 @@ public:
   llvm::DenseSet<const clang::FunctionDecl*> address_of_result_taken;
   origin_finder origins;
   loop_finder loops;
+  product_finder products;
   /// The names that pass_facts::shared_variables has.
   llvm::DenseSet<clang::SourceLocation> listed_shared_variables;
 

@@ -87,6 +87,7 @@ public:
     }
     graph_.finish();
     context_.origins.finish(context_);
+    context_.products.finish(context_);
     for (const auto& [function, index] : kernels_)
       facts_.kernels[index].launched_on_device = graph_.child_kernels.contains(function);
     cross_check(context_, bodies_);

@@ -16,11 +16,57 @@ using base_list = SmallVector<base, 1>;
 
 bool is_data_pointer(QualType type) { return type->isPointerType() && !type->isFunctionPointerType(); }
 
-/// The variable that `expression` names, if it belongs to one run of `function`.
+const CXXRecordDecl* closure_of(const DeclContext* function) {
+  const auto* method = dyn_cast<CXXMethodDecl>(function);
+  return method && method->getParent()->isLambda() ? method->getParent() : nullptr;
+}
+
+/// Whether a mention of the origin of `variable` in the lambda `function` would capture it just as the variable is captured.
+bool captures_alike(const FunctionDecl& function, const VarDecl& variable) {
+  for (const DeclContext* inner = &function; inner != variable.getDeclContext(); inner = inner->getParent()->getParent()) {
+    const CXXRecordDecl* closure = closure_of(inner);
+    const auto* outer = closure ? dyn_cast<FunctionDecl>(closure->getParent()) : nullptr;
+    // The host may build the closure, and has no origins.
+    if (!outer || (sides_of(outer).host && llvm::any_of(cast<FunctionDecl>(inner)->specific_attrs<CUDADeviceAttr>(),
+                                                        [](const Attr* mark) { return !mark->isImplicit(); })))
+      return false;
+    const auto is_by_default = [&](const LambdaCapture& capture) {
+      return capture.capturesVariable() && capture.getCapturedVar() == &variable && capture.isImplicit();
+    };
+    if (llvm::none_of(closure->captures(), is_by_default)) return false;
+  }
+  return true;
+}
+
+/// The variable that `expression` names, if it belongs to one run of `function`, or of the function round that lambda.
 const VarDecl* own_variable(const Expr& expression, const FunctionDecl& function) {
   const auto* named = dyn_cast<DeclRefExpr>(expression.IgnoreParens());
   const auto* variable = named ? dyn_cast<VarDecl>(named->getDecl()) : nullptr;
-  return variable && variable->hasLocalStorage() && variable->getDeclContext() == &function ? variable : nullptr;
+  const bool is_local = variable && variable->hasLocalStorage() && !variable->isInitCapture();
+  return is_local && captures_alike(function, *variable) ? variable : nullptr;
+}
+
+bool may_change(const LambdaExpr& lambda, const VarDecl& variable);
+
+/// Whether this use of `variable` may give it a value that is not made from its own.
+bool may_replace(const Stmt& use, statement_path path, const VarDecl& variable) {
+  const auto* lambda = path.empty() ? nullptr : dyn_cast<LambdaExpr>(path.back());
+  return !variable.getType().isConstQualified() && (lambda ? may_change(*lambda, variable) : escapes(&use, path));
+}
+
+bool may_change(const LambdaExpr& lambda, const VarDecl& variable) {
+  SmallVector<const FunctionDecl*> bodies{lambda.getCallOperator()};
+  if (const FunctionTemplateDecl* generic = lambda.getDependentCallOperator())
+    bodies.assign(generic->spec_begin(), generic->spec_end());
+  bool changes = false;
+  for (const FunctionDecl* body : bodies)
+    walk(body->getBody(), [&](const Stmt& part, statement_path path) {
+      const auto* assignment = dyn_cast<BinaryOperator>(&part);
+      const bool assigns = assignment && assignment->getOpcode() == BO_Assign;
+      const auto* named = dyn_cast<DeclRefExpr>(assigns ? assignment->getLHS()->IgnoreParens() : &part);
+      changes |= named && named->getDecl() == &variable && (assigns || may_replace(part, path, variable));
+    });
+  return changes;
 }
 
 /// Goes from a pointer's expression down to its bases. It has several if it has a `?:`, and none if it is null.
@@ -101,8 +147,7 @@ struct base_search {
 const CompoundStmt* body_for_origins(const FunctionDecl* function) {
   if (!function || function->isDependentContext() || function->isImplicit()) return nullptr;
   // A lambda is constexpr only as far as its code allows.
-  const auto* method = dyn_cast<CXXMethodDecl>(function);
-  if (function->isConstexpr() && !(method && method->getParent()->isLambda())) return nullptr;
+  if (function->isConstexpr() && !closure_of(function)) return nullptr;
   return dyn_cast_or_null<CompoundStmt>(function->getBody());
 }
 
@@ -163,8 +208,10 @@ void origin_finder::follow_pointers(const FunctionDecl& function, bool is_partly
       if (!assigns && !isa<DeclRefExpr>(statement)) return;
       const VarDecl* variable = own_variable(assigns ? *assignment->getLHS() : cast<Expr>(statement), function);
       if (!variable || !is_data_pointer(variable->getType())) return;
-      if (assigns) note_setting(*variable, assignment->getOperatorLoc(), *assignment->getRHS(), function);
-      if (assigns ? code != body : !variable->getType().isConstQualified() && escapes(&statement, path))
+      // The function round a lambda does not follow what the lambda sets.
+      const bool is_followed = code == body && variable->getDeclContext() == &function;
+      if (assigns && is_followed) note_setting(*variable, assignment->getOperatorLoc(), *assignment->getRHS(), function);
+      if (assigns ? !is_followed : may_replace(statement, path, *variable))
         give_up(*variable);
     });
 }
@@ -190,7 +237,7 @@ std::string origin_finder::origin_for(scan_context& context, const Expr& pointer
     search.add_pointer(pointer);
   if (search.bases.size() == 1) {
     const identity variable{search.bases.front().variable, search.bases.front().variable};
-    if (const auto found = pointers_.find(variable); found != pointers_.end() && found->second.is_usable)
+    if (const auto found = pointers_.find(variable); found != pointers_.end() && found->second.is_usable && found->second.brace.isValid())
       return want(context, variable);
   }
   // What leads to an array that is indexed is itself an access, whose check would stand round the same text.

@@ -29,7 +29,7 @@ namespace {
 
 /// Clang reports these and goes on, or only once it has finished with the function.
 bool leaves_code_whole(const Diagnostic& diagnostic, StringRef text) {
-  return diagnostic.getID() == diag::err_cuda_device_exceptions ||
+  return diagnostic.getID() == diag::err_cuda_device_exceptions || diagnostic.getID() == diag::err_shared_var_init ||
          (diagnostic.getID() == diag::err_ref_bad_target && text.ends_with("in __host__ __device__ function"));
 }
 

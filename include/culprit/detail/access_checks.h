@@ -38,7 +38,7 @@ template <class Index> static CULPRIT_INLINE u32 excess(Index index) {
 }
 
 /// Takes a failed_access, field by field.
-CULPRIT_NAMED void culprit_record_access(u64 site, u32 flags, u32 first, u32 second, u64 size, u64 pointer, u64 distance,
+CULPRIT_NAMED void CULPRIT_SYMBOL(record_access)(u64 site, u32 flags, u32 first, u32 second, u64 size, u64 pointer, u64 distance,
                                          u64 layout) {
   const u32 element_bytes = u32(layout >> 16);
   const u64 index = layout & 1 ? first : u64(int(first)) + (u64(second) << 32);
@@ -48,22 +48,31 @@ CULPRIT_NAMED void culprit_record_access(u64 site, u32 flags, u32 first, u32 sec
                  &payload);
 }
 
-#ifdef X_FREQ
-#define X_COLD ".pragma \"frequency 1\";\n\t"
-#define X_WARM ".pragma \"frequency 100000\";\n\t"
+/// PTX must declare a function before assembly calls it, and nvcc does that only for the calls that it can see. It writes the
+/// functions whose addresses are in variables first, such as virtual ones, and this variable comes before any of the user's.
+static __device__ __noinline__ void declare_named_functions(failed_access* any) {
+  CULPRIT_SYMBOL(record_access)(any->site, 0, 0, 0, 0, 0, 0, 0);
+#ifdef CULPRIT_LISTS_SHARED_VARIABLES
+  CULPRIT_SYMBOL(list_shared_variable)(u32(CULPRIT_SYMBOL(find_shared_variable)(any->index[0], 0)), 0);
+#endif
+}
+static __device__ __attribute__((used)) void (*first_function)(failed_access*) = declare_named_functions;
+
+// Without this hint, ptxas merges the failing sides of a loop's tests, and the passing side then needs more instructions.
+#if defined(__NVCC__) && __CUDACC_VER_MAJOR__ >= 13
+#define CULPRIT_FREQUENCY(times) ".pragma \"frequency " #times "\";\n\t"
 #else
-#define X_COLD
-#define X_WARM
+#define CULPRIT_FREQUENCY(times)
 #endif
 #define CULPRIT_UNLESS_PASSED                                                                                          \
   "{\n\t"                                                                                                              \
   ".reg .pred passes;\n\t"                                                                                             \
   "setp.eq.u32 passes, %0, 0;\n\t"                                                                                     \
-  "@passes bra passed;\n\t" X_COLD
+  "@passes bra passed;\n\t" CULPRIT_FREQUENCY(1)
 #define CULPRIT_RECORD_AND_LEAVE(flags)                                                                                \
-  "call culprit_record_access, (%1, " flags ", %3, %4, %5, %6, %7, %8);\n\t"                                           \
+  "call " CULPRIT_SYMBOL_TEXT(record_access) ", (%1, " flags ", %3, %4, %5, %6, %7, %8);\n\t"                                           \
   "exit;\n"                                                                                                            \
-  "passed:\n\t" X_WARM                                                                                                 \
+  "passed:\n\t" CULPRIT_FREQUENCY(100000)                                                                                                 \
   "}"
 #define CULPRIT_ACCESS_OPERANDS                                                                                        \
   "r"(u32(is_bad)), "l"(access.site), "n"(Flags), "r"(access.index[0]), "r"(access.index[1]), "l"(access.size),        \
@@ -78,7 +87,7 @@ using branch_for = branch<!(Flags & hides_branch) ? plain_branch : Flags & pause
 template <u32 Flags, u64 Layout>
 static __device__ CULPRIT_SMALL void leave_if(bool is_bad, failed_access access, branch<plain_branch>) {
   if (is_bad && pause_warp(Flags)) {
-    culprit_record_access(access.site, try_lock_at_site(Flags), access.index[0], access.index[1], access.size,
+    CULPRIT_SYMBOL(record_access)(access.site, try_lock_at_site(Flags), access.index[0], access.index[1], access.size,
                           access.pointer, access.distance, Layout);
     leave();
   }
@@ -116,6 +125,7 @@ static __device__ CULPRIT_SMALL void leave_if(bool is_bad, failed_access access,
 #undef CULPRIT_ACCESS_OPERANDS
 #undef CULPRIT_RECORD_AND_LEAVE
 #undef CULPRIT_UNLESS_PASSED
+#undef CULPRIT_FREQUENCY
 
 static __device__ CULPRIT_SMALL u64 address_of(const char* pointer) {
   return __isLocal(pointer) ? local_pointer : reinterpret_cast<u64>(pointer);
@@ -141,7 +151,9 @@ static __device__ CULPRIT_SMALL bool is_bad_element(origin from, const char* poi
   const u64 limit = (room < 0) | ((u32(address_of(pointer)) & (Alignment - 1)) != 0) ? 0 : u64(room);
   // Its product with the size of an element could wrap round, and land in the object.
   const bool wraps = (excess(index) + (1u << 17)) >> 18;
-  return ((from.offset + u64(pointer - from.pointer) + u64(index) * Element >= limit) | wraps) & is_tested<Flags>(pointer);
+  // A shared address has 32 bits, so there an `unsigned` index that has wrapped round works as a negative one.
+  const u64 step = sizeof index == 4 && __isShared(pointer) ? u64(int(index)) : u64(index);
+  return ((from.offset + u64(pointer - from.pointer) + step * Element >= limit) | wraps) & is_tested<Flags>(pointer);
 }
 
 template <u32 Flags, u32 Element, u32 Alignment, class Index>

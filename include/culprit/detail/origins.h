@@ -13,6 +13,9 @@ struct place_in_object {
   u64 offset, size;
 };
 
+/// For a pointer whose object cannot be told. No index reaches either end of it.
+static CULPRIT_INLINE constexpr place_in_object unlimited() { return place_in_object{1ull << 61, 1ull << 62}; }
+
 /// What to make of a pointer that is exactly between two objects. It is held to both, and a report is about the second.
 enum class between : bool { both, second };
 
@@ -68,7 +71,7 @@ static __device__ CULPRIT_SMALL u32 dynamic_shared_bytes() {
 }
 
 /// The result means nothing unless `is_shared`. Static variables come first, so the start of the dynamic part may be the end
-/// of one. A pointer that is in neither is held to all that the block has.
+/// of one. A pointer that is in neither is held to all that the block has, unless it is outside that already.
 static __device__ CULPRIT_SMALL place_in_object find_shared_object(u32 offset, bool is_shared, between held_to) {
   const u32 dynamic_start = shared_offset(dynamic_shared_start), dynamic_end = dynamic_start + dynamic_shared_bytes();
   const bool is_dynamic = (offset + (held_to == between::second && dynamic_end > dynamic_start) > dynamic_start) & (offset <= dynamic_end);
@@ -81,7 +84,7 @@ static __device__ CULPRIT_SMALL place_in_object find_shared_object(u32 offset, b
       "mov.u64 %0, 0;\n\t"
       "setp.eq.u32 done, %2, 0;\n\t"
       "@done bra found;\n\t"
-      "call (%0), culprit_find_shared_variable, (%1, %3);\n"
+      "call (%0), " CULPRIT_SYMBOL_TEXT(find_shared_variable) ", (%1, %3);\n"
       "found:\n\t"
       "}"
       : "=l"(ends)
@@ -91,7 +94,8 @@ static __device__ CULPRIT_SMALL place_in_object find_shared_object(u32 offset, b
 #else
   static_cast<void>(is_shared);
 #endif
-  return place_in_object{offset - start, end - start};
+  const bool is_inside = offset <= dynamic_end;
+  return place_in_object{is_inside ? offset - start : unlimited().offset, is_inside ? end - start : unlimited().size};
 }
 
 /// A pointer, and its place in its object. Other pointers that are made from it are held to the same object.
@@ -106,9 +110,6 @@ struct origin {
 static CULPRIT_INLINE constexpr origin null_origin() {
   return origin{nullptr, 0 - lowest_device_address, address_limit - lowest_device_address, false};
 }
-
-/// For a pointer that is neither global nor the block's own shared memory. No index reaches either end of it.
-static CULPRIT_INLINE constexpr place_in_object unlimited() { return place_in_object{1ull << 61, 1ull << 62}; }
 
 static __device__ CULPRIT_SMALL const char* bytes_at(const volatile void* pointer) {
   return const_cast<const char*>(static_cast<const volatile char*>(pointer));

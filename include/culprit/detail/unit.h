@@ -6,6 +6,7 @@
 //   CULPRIT_UNIT_SHARED_VARIABLES  with index checks: it makes pointers to static shared variables
 //   CULPRIT_UNIT_ROLL_CALLS  it has roll calls
 //   CULPRIT_UNIT_SEPARATE  it is relocatable, and not meant for link-time optimisation
+//   CULPRIT_UNIT_TAG       with index checks, if it is relocatable: a word that no other unit has
 //   CULPRIT_UNIT_NATIVE_SITES  under CULPRIT_NEVER_BOUND, the text, file and line of each site
 // The launcher defines CULPRIT_NEVER_BOUND for device code alone, such as PTX, which another program will load.
 #pragma once
