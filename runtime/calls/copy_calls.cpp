@@ -26,7 +26,9 @@ transfer_direction direction_of(const culprit_call& copy) {
 /// Under --bounds an allocation is padded, and is kept after its free. So cudart would no longer refuse these.
 bool leaves_allocation(const culprit_call& call) {
   allocation_table& allocations = state().allocations;
-  const auto fits = [&](const void* start) { return allocations.fits_allocation(backend_of(*call.cudart), start, call.bytes); };
+  const auto fits = [&](const void* start) {
+    return allocations.fits_allocation(backend_of(*call.cudart), start, call.bytes);
+  };
   return call.is_linear && any_unit_checks_bounds && !(fits(call.to) && fits(call.from));
 }
 

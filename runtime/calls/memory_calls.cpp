@@ -54,7 +54,8 @@ cudaError_t allocate(thread_state& thread, culprit_call& call, object_kind kind,
 cudaError_t free_or_quarantine(thread_state& thread, culprit_call& call) {
   allocation_table& allocations = state().allocations;
   // A wait for the device would break a capture, which cudaFree itself does not.
-  const context_state* waitable = call.to && !state().has_open_capture ? current_context(thread, *call.cudart) : nullptr;
+  const context_state* waitable =
+      call.to && !state().has_open_capture ? current_context(thread, *call.cudart) : nullptr;
   const allocation_table::free_plan plan = allocations.plan_free(backend_of(*call.cudart), call.to, waitable);
   if (plan == allocation_table::free_plan::refuse) return set_last_error(*call.cudart, cudaErrorInvalidValue);
   if (plan == allocation_table::free_plan::give_back) return publish_if_urgent(), call.invoke(&call);

@@ -50,7 +50,8 @@ again:
 #define CULPRIT_DRIVER_FUNCTIONS(each)                                                                                 \
   each(cuCtxGetId) each(cuCtxGetCurrent) each(cuCtxSetCurrent) each(cuCtxGetDevice) each(cuDevicePrimaryCtxGetState)   \
       each(cuDevicePrimaryCtxRetain) each(cuDevicePrimaryCtxRelease_v2) each(cuPointerGetAttribute)                    \
-          each(cuModuleLoadData) each(cuModuleGetFunction) each(cuLaunchKernel) each(cuPointerGetAttributes) each(cuDeviceGetAttribute)
+          each(cuModuleLoadData) each(cuModuleGetFunction) each(cuLaunchKernel) each(cuPointerGetAttributes)           \
+              each(cuDeviceGetAttribute)
 
 struct driver_functions {
 #define CULPRIT_MEMBER(name) decltype(::name)* name;
@@ -132,15 +133,17 @@ culprit_region describe_address(std::uint64_t address) {
   culprit_region region{};
   unsigned is_managed = 0, can_be_shared = 0, type = 0;
   CUmemoryPool pool = nullptr;
-  CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_BUFFER_ID, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-                                  CU_POINTER_ATTRIBUTE_RANGE_SIZE, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-                                  CU_POINTER_ATTRIBUTE_IS_MANAGED, CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE,
+  CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_BUFFER_ID,     CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                                  CU_POINTER_ATTRIBUTE_RANGE_SIZE,    CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                  CU_POINTER_ATTRIBUTE_IS_MANAGED,    CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE,
                                   CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE};
-  void* answers[] = {&region.id, &region.base, &region.size, &type, &is_managed, &can_be_shared, static_cast<void*>(&pool)};
+  void* answers[] = {
+      &region.id, &region.base, &region.size, &type, &is_managed, &can_be_shared, static_cast<void*>(&pool)};
   if (!driver() || driver()->cuPointerGetAttributes(std::size(wanted), wanted, answers, address) || !type) return {};
   region.is_pooled = pool;
   // Of device memory, what cuMemAlloc gives can be shared with other processes in the old way, and what cuMemMap gives cannot.
-  region.is_one_object = (is_managed || pool || (can_be_shared && type == CU_MEMORYTYPE_DEVICE)) && address - region.base < region.size;
+  region.is_one_object =
+      (is_managed || pool || (can_be_shared && type == CU_MEMORYTYPE_DEVICE)) && address - region.base < region.size;
   return region;
 }
 
@@ -178,7 +181,7 @@ void* load_kernels() {
   return kernels;
 }
 
-bool launch(void* kernels, CUfunction own_kernels::* kernel, cudaStream_t stream, void** arguments) {
+bool launch(void* kernels, CUfunction own_kernels::*kernel, cudaStream_t stream, void** arguments) {
   const CUfunction function = kernels ? static_cast<own_kernels*>(kernels)->*kernel : nullptr;
   return function &&
          driver()->cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream, arguments, nullptr) == CUDA_SUCCESS;
@@ -208,9 +211,9 @@ constinit const culprit_backend driver_backend = {.current_id = current_id,
                                                   .launch_stamp = launch_stamp,
                                                   .launch_gate = launch_gate,
                                                   .launch_trap = launch_trap,
-.describe_address = describe_address,
-.is_only_the_hosts = is_only_the_hosts,
-.parameter_size = parameter_size,
+                                                  .describe_address = describe_address,
+                                                  .is_only_the_hosts = is_only_the_hosts,
+                                                  .parameter_size = parameter_size,
                                                   .describe_fault = [](int) -> const char* { return nullptr; },
                                                   .configure = [](std::uint64_t, int) {},
                                                   .has_other_ways_to_wait = true,

@@ -6,7 +6,9 @@ namespace {
 /// How many adopted allocations are kept beyond those that the launch itself is given.
 constexpr size_t most_recent = 16;
 
-bool is_adopted(const memory_object& object) { return object.kind == object_kind::adopted || object.kind == object_kind::host; }
+bool is_adopted(const memory_object& object) {
+  return object.kind == object_kind::adopted || object.kind == object_kind::host;
+}
 
 } // namespace
 
@@ -26,6 +28,9 @@ u64 adoption::find_allocation(object_table& table, const gpu_context& context, u
     table.erase_allocation(known);
     region = context.backend.describe_address(address);
   }
+  // The address may be in its padding.
+  if (const auto same = allocations.find(region.base); same != allocations.end() && same->second.driver_id == region.id)
+    return region.id;
   const auto owns = [&](const auto& context_and_spans) { return context_and_spans.second.owns(region.base); };
   if (!region.is_one_object || std::ranges::any_of(table.spans, owns)) return region.id;
   if (region.is_pooled) table.launches.record_events();
@@ -43,11 +48,14 @@ u64 adoption::find_allocation(object_table& table, const gpu_context& context, u
 void adoption::follow_word(object_table& table, const gpu_context& context, argument_word word) {
   auto& [allocations, blocks] = table.objects;
   const u64 address = word.value;
-  if (address < (word.is_pointer ? detail::lowest_address : detail::lowest_device_address) || address >> detail::address_bits)
+  if (address < (word.is_pointer ? detail::lowest_address : detail::lowest_device_address) ||
+      address >> detail::address_bits)
     return;
-  if (const auto block = blocks.holding(address); block != blocks.end() && allocations.holding(address) == allocations.end()) {
+  if (const auto block = blocks.holding(address);
+      block != blocks.end() && allocations.holding(address) == allocations.end()) {
     // PyTorch says when it gives a segment back. Other pools do not.
-    if (block->second.kind == object_kind::tensor || context.backend.describe_address(block->first).id == block->second.driver_id)
+    if (block->second.kind == object_kind::tensor ||
+        context.backend.describe_address(block->first).id == block->second.driver_id)
       return;
     table.erase_blocks(address, address + 1);
   }
@@ -55,9 +63,13 @@ void adoption::follow_word(object_table& table, const gpu_context& context, argu
   // It may be the end of one.
   const bool is_end = address % allocation_step == 0 && allocations.holding(address - 1) == allocations.end() &&
                       find_allocation(table, context, address - 1);
-  if (is_known || is_end || !word.is_pointer || !context.backend.is_only_the_hosts(address, context.name.device)) return;
-  if (allocations.holding(address - 1) != allocations.end() || context.backend.describe_address(address - 1).id) return;
-  table.add_allocation(address, {.size = 1, .reserved = 2, .kind = object_kind::host, .context = context.name.id}, false);
+  if (is_known || is_end || !word.is_pointer || !context.backend.is_only_the_hosts(address, context.name.device))
+    return;
+  // It may be the end of memory that is pinned, or be a little before that so as to count from 1.
+  for (const u64 near : {address - 1, address + 8, address + 64, address + 512})
+    if (context.backend.describe_address(near).id) return;
+  table.add_allocation(address, {.size = 1, .reserved = 2, .kind = object_kind::host, .context = context.name.id},
+                       false);
   note_use(address);
 }
 

@@ -24,7 +24,8 @@ bool allocation_table::can_afford(size_t bytes, size_t padding) {
   return table_.can_afford(bytes, padding);
 }
 
-void allocation_table::track(const gpu_context& context, const void* base, size_t bytes, size_t padding, object_kind kind) {
+void allocation_table::track(const gpu_context& context, const void* base, size_t bytes, size_t padding,
+                             object_kind kind) {
   const u64 first = address_of(base), id = context.backend.describe_address(first).id;
   const std::lock_guard lock(mutex_);
   if (kind == object_kind::pooled) table_.launches.record_events();
@@ -55,9 +56,11 @@ void allocation_table::forget_memory(const culprit_backend& backend, u64 base) {
     table_.erase_blocks(base, base + region.size);
 }
 
-auto allocation_table::plan_free(const culprit_backend& backend, const void* pointer, const gpu_context* waitable) -> free_plan {
+auto allocation_table::plan_free(const culprit_backend& backend, const void* pointer, const gpu_context* waitable)
+    -> free_plan {
   const std::lock_guard lock(mutex_);
-  if (const auto entry = table_.objects.allocations.find(address_of(pointer)); entry != table_.objects.allocations.end()) {
+  if (const auto entry = table_.objects.allocations.find(address_of(pointer));
+      entry != table_.objects.allocations.end()) {
     const memory_object& block = entry->second;
     const bool is_same = backend.describe_address(entry->first).id == block.driver_id;
     if (is_same && block.is_freed) return free_plan::refuse;
@@ -93,7 +96,8 @@ void allocation_table::quarantine(const culprit_cudart& cudart, const void* poin
   quarantined_blocks& held = quarantines_[block.context];
   held.blocks.emplace_back(base, block.size);
   held.bytes += block.size;
-  while (held.blocks.size() > most_quarantined_blocks || held.bytes > most_quarantined_bytes) give_back_oldest(held, cudart);
+  while (held.blocks.size() > most_quarantined_blocks || held.bytes > most_quarantined_bytes)
+    give_back_oldest(held, cudart);
 }
 
 void allocation_table::untrack(const culprit_backend& backend, const void* pointer, bool is_on_stream) {
@@ -102,7 +106,8 @@ void allocation_table::untrack(const culprit_backend& backend, const void* point
   if (entry != table_.objects.allocations.end() && entry->second.is_freed) return;
   if (is_on_stream && !table_.launches.has_ended(table_.launches.latest())) {
     const u64 first = address_of(pointer);
-    const u64 size = entry != table_.objects.allocations.end() ? entry->second.size : backend.describe_address(first).size;
+    const u64 size =
+        entry != table_.objects.allocations.end() ? entry->second.size : backend.describe_address(first).size;
     draining_range freed{first, first + size, table_.launches.latest()};
     if (draining_.size() == most_draining_ranges)
       for (const draining_range& old : std::exchange(draining_, {}))
@@ -134,7 +139,9 @@ void allocation_table::mark_block(const gpu_context& context, u64 base, u64 byte
   const std::lock_guard lock(mutex_);
   if (!bytes) return table_.free_block(base, is_in_graph);
   const u64 id = adopted_.find_allocation(table_, context, base);
-  table_.add_block(base, {.size = bytes, .reserved = bytes, .kind = object_kind::marked, .is_in_graph = is_in_graph, .driver_id = id});
+  table_.add_block(
+      base,
+      {.size = bytes, .reserved = bytes, .kind = object_kind::marked, .is_in_graph = is_in_graph, .driver_id = id});
 }
 
 void allocation_table::note_tensor(culprit_tensor_event event, u64 base, u64 bytes, bool is_in_graph) {
@@ -143,7 +150,9 @@ void allocation_table::note_tensor(culprit_tensor_event event, u64 base, u64 byt
   if (event == culprit_segment_released) return table_.erase_blocks(base, base + bytes);
   is_in_graph |= event == culprit_segment_of_graph;
   const u64 reserved = (bytes + tensor_step - 1) / tensor_step * tensor_step;
-  if (bytes) table_.add_block(base, {.size = bytes, .reserved = reserved, .kind = object_kind::tensor, .is_in_graph = is_in_graph});
+  if (bytes)
+    table_.add_block(base,
+                     {.size = bytes, .reserved = reserved, .kind = object_kind::tensor, .is_in_graph = is_in_graph});
 }
 
 bool allocation_table::fits_allocation(const culprit_backend& backend, const void* start, size_t bytes) {
@@ -159,7 +168,8 @@ bool allocation_table::fits_allocation(const culprit_backend& backend, const voi
 size_t allocation_table::padded_size(const void* base, size_t bytes) {
   const std::lock_guard lock(mutex_);
   const auto entry = table_.objects.allocations.find(address_of(base));
-  return entry != table_.objects.allocations.end() && entry->second.size == bytes ? bytes + entry->second.padding : bytes;
+  return entry != table_.objects.allocations.end() && entry->second.size == bytes ? bytes + entry->second.padding
+                                                                                  : bytes;
 }
 
 std::vector<memory_object> allocation_table::find_objects(u64 base) {
@@ -180,10 +190,12 @@ bool allocation_table::is_worth_waiting(const stream_name& on, std::span<const a
     const auto block = table_.objects.blocks.holding(word.value);
     return word.is_pointer && block != table_.objects.blocks.end() && block->second.is_draining;
   };
-  return table_.launches.has_launches_on(on) && (table_.has_hidden_objects() || std::ranges::any_of(arguments, is_draining));
+  return table_.launches.has_launches_on(on) &&
+         (table_.has_hidden_objects() || std::ranges::any_of(arguments, is_draining));
 }
 
-void allocation_table::prepare_launch(gpu_context& context, const stream_name& on, std::span<const argument_word> arguments,
+void allocation_table::prepare_launch(gpu_context& context, const stream_name& on,
+                                      std::span<const argument_word> arguments,
                                       const std::function<bool()>& has_launches) {
   std::unique_lock lock(mutex_);
   if (!has_launches()) table_.launches.note_all_ended();

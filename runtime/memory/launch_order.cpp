@@ -14,13 +14,16 @@ void launch_order::add_launch(const gpu_context& context, const stream_name& on,
   if (records_events_) {
     const quiet_calls quiet(context.cudart);
     own_event event{nullptr, context.name.id, &context.cudart};
-    if (const auto spare = std::ranges::find(spare_events_, event.context, &own_event::context); spare != spare_events_.end()) {
+    if (const auto spare = std::ranges::find(spare_events_, event.context, &own_event::context);
+        spare != spare_events_.end()) {
       event = std::exchange(*spare, spare_events_.back());
       spare_events_.pop_back();
     }
-    const bool has_event = event.handle || !context.cudart.cudaEventCreateWithFlags(&event.handle, cudaEventDisableTiming);
+    const bool has_event =
+        event.handle || !context.cudart.cudaEventCreateWithFlags(&event.handle, cudaEventDisableTiming);
     // A capture may have begun out of sight.
-    if (has_event && !is_capturing(context.cudart, handle).value_or(true) && !context.cudart.cudaEventRecord(event.handle, handle))
+    if (has_event && !is_capturing(context.cudart, handle).value_or(true) &&
+        !context.cudart.cudaEventRecord(event.handle, handle))
       return running_[on].push_back({latest_, event});
     if (has_event) spare_events_.push_back(event);
   }

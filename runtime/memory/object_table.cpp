@@ -71,14 +71,16 @@ void object_table::erase_allocation(object_layer::iterator entry) {
 
 void object_table::erase_blocks(u64 first, u64 end) {
   object_layer& blocks = objects.blocks;
-  for (auto old = blocks.first_after(first); old != blocks.end() && old->first < end; old = blocks.erase(old)) touch(*old);
+  for (auto old = blocks.first_after(first); old != blocks.end() && old->first < end; old = blocks.erase(old))
+    touch(*old);
 }
 
 void object_table::add_block(u64 base, memory_object made) {
   launches.record_events();
   object_layer& blocks = objects.blocks;
   auto old = blocks.first_after(base);
-  const bool is_within_old = old != blocks.end() && old->first <= base && base + made.size <= old->first + old->second.reserved;
+  const bool is_within_old =
+      old != blocks.end() && old->first <= base && base + made.size <= old->first + old->second.reserved;
   if (is_within_old && old->first == base && old->second.size == made.size && !made.is_in_graph) {
     // Earlier launches see it as they did, and a pool does this more often than anything else.
     if (old->second.shown_as() == detail::closed_span) touch(*old);

@@ -58,7 +58,8 @@ std::optional<detail::span> object_layers::span_for(u64 first, u64 last) const {
   if (only->end <= last) {
     // A kernel takes a pointer to a span's end for the span's own, though an unknown object may start there.
     if (only->end == base + object.size) return std::nullopt;
-    if (const std::optional<piece> next = piece_from(*this, only->end); next && next->first <= last) return std::nullopt;
+    if (const std::optional<piece> next = piece_from(*this, only->end); next && next->first <= last)
+      return std::nullopt;
   }
   if (base >> detail::address_bits) return detail::span{};
   const u64 before = base >= first ? bytes_before(*this, base) : 0;

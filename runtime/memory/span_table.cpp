@@ -18,7 +18,8 @@ u64 last_of(u64 address, u32 shift) { return address | ((u64{1} << shift) - 1); 
 /// Pages share the directory's spans. A link has its page's number for a size.
 bool belongs_to_other_page(span present, u64 page) {
   if (present.kind == detail::link_span) return present.size != page;
-  return present.base && (page < present.base >> page_shift || page > (present.base + present.size + 512) >> page_shift);
+  return present.base &&
+         (page < present.base >> page_shift || page > (present.base + present.size + 512) >> page_shift);
 }
 
 } // namespace
@@ -40,7 +41,8 @@ u64 span_table::add_chunk(gpu_context& target, size_t length) {
 std::optional<detail::span_directory> span_table::create(gpu_context& target) {
   if (!directory_) directory_ = add_chunk(target, page_count);
   if (!directory_) return std::nullopt;
-  return detail::span_directory{reinterpret_cast<const span*>(directory_), page_count - 1}; // NOLINT(performance-no-int-to-ptr)
+  return detail::span_directory{reinterpret_cast<const span*>(directory_),
+                                page_count - 1}; // NOLINT(performance-no-int-to-ptr)
 }
 
 span& span_table::copy_of(u64 slot) {
@@ -102,7 +104,8 @@ void span_table::upload(gpu_context& target) {
     const u64 first = *slot;
     const auto& [start, spans] = *std::prev(chunks_.upper_bound(first));
     u64 last = first;
-    for (; slot != changed_slots_.end() && *slot <= last + widest_gap && *slot < start + spans.size() * sizeof(span); ++slot)
+    for (; slot != changed_slots_.end() && *slot <= last + widest_gap && *slot < start + spans.size() * sizeof(span);
+         ++slot)
       last = *slot;
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     target.queue_write(reinterpret_cast<void*>(first), &copy_of(first), last - first + sizeof(span));

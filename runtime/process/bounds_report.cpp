@@ -42,7 +42,8 @@ void describe_bad_index(const record& written, failure_report& report, wording& 
   words.headline = index_and_extent(report);
 }
 
-void describe_bad_pointer(const record& written, const bounds_payload& payload, failure_report& report, wording& words) {
+void describe_bad_pointer(const record& written, const bounds_payload& payload, failure_report& report,
+                          wording& words) {
   const auto element = static_cast<i64>(std::max(payload.element_bytes, 1U));
   const u64 index = written.operands[0], address = payload.pointer + index * element;
   const u64 base = payload.pointer - payload.offset, size = written.operands[1];

@@ -87,7 +87,8 @@ void watch_driver_frees() {
     if (!listed.contains(object.identity()) || !std::ranges::count(object.needed(), "libcuda.so.1")) return;
     object.for_each_import([&](std::string_view symbol, void** slot) {
       for (size_t i = 0; i < std::size(watchers); ++i)
-        if (symbol == watchers[i].first && real_frees[i]) object.redirect(slot, reinterpret_cast<void*>(watchers[i].second));
+        if (symbol == watchers[i].first && real_frees[i])
+          object.redirect(slot, reinterpret_cast<void*>(watchers[i].second));
     });
   });
 }

@@ -86,6 +86,33 @@ SCENARIO(an_overrun_into_a_neighbour_does_not_happen) {
 __global__ void member(particle* all, int i) { all[i].id = 1; }
 SCENARIO(a_member_of_an_element) { EXPECT_EQ(FINDING(member<<<1, 1>>>(on_device<particle>(3), 3)), "3 of 3"); }
 
+SCENARIO(a_member_of_an_element_that_is_cut_short) {
+  auto* all = reinterpret_cast<particle*>(on_device<char>(3 * sizeof(particle) - 1));
+  member<<<1, 1>>>(all, 1);
+  EXPECT_EQ(FINDING(member<<<1, 1>>>(all, 2)), "2 of 2");
+}
+
+__device__ void exchange(int& a, int& b) {
+  const int held = a;
+  a = b, b = held;
+}
+__global__ void through_reference(bool swaps, int* p, int i) {
+  if (swaps) return exchange(p[0], p[i]);
+  int& element = p[i];
+  element = 1;
+}
+
+SCENARIO(a_reference_to_the_end_that_is_used) {
+  for (const bool swaps : {false, true}) EXPECT_EQ(FINDING(through_reference<<<1, 1>>>(swaps, on_device<int>(10), 10)), "10 of 10");
+}
+
+__global__ void first_of_two(int* p, int*, int i) { p[i] = 1; }
+
+SCENARIO(an_argument_that_starts_where_the_padding_of_another_ends) {
+  int *a = on_device<int>(64), *b = on_device<int>(64);
+  EXPECT_EQ(FINDING(first_of_two<<<1, 1>>>(a, b, 64)), "64 of 64");
+}
+
 SCENARIO(each_kind_of_allocation) {
   int *pinned, *pooled, *pitched;
   size_t pitch = 0;

@@ -183,6 +183,18 @@ GIVES(shifted_pointers_into_shared_memory, 7 + 7, 0) {
   p[0] = element(tile + n * 10, 1 - n * 10) + middle[n - 17];
 }
 
+GIVES(a_shared_array_that_counts_from_one, 7 + 8, 0) {
+  __shared__ int first[4], second[4];
+  first[3] = 7, second[3] = 8;
+  p[0] = element(first - n / 16, n / 4) + element(second - n / 16, n / 4);
+}
+
+__device__ int choose(bool is_wanted, const int& value) { return is_wanted ? value : 3; }
+GIVES(a_reference_to_the_end_that_is_not_used, 3 + 15, 0) {
+  const int* after_comma = (p[0] = 0, p);
+  p[0] = choose(n < 0, p[n]) + after_comma[15];
+}
+
 struct shape {
   __device__ virtual int first(const int* p) const { return p[1]; }
 };

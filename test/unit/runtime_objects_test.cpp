@@ -26,7 +26,9 @@ TEST(objects, a_block_lies_over_its_allocation) {
   object_layers layers;
   layers.allocations[base] = {.size = 4000, .reserved = 4001};
   layers.blocks[base + 100] = {.size = 50, .reserved = 50, .kind = object_kind::marked};
-  const auto size_at = [&](u64 offset) { return u64{layers.span_for(base + offset, base + offset).value_or(detail::span{}).size}; };
+  const auto size_at = [&](u64 offset) {
+    return u64{layers.span_for(base + offset, base + offset).value_or(detail::span{}).size};
+  };
   EXPECT_EQ(size_at(99), 4000U);
   EXPECT_EQ(size_at(100), 50U);
   EXPECT_EQ(size_at(149), 50U);

@@ -165,10 +165,12 @@ private:
   }
 
   /// Compiles `path` by itself, in the place of the candidate's source.
-  llvm::Expected<process_result> try_alone(const candidate& c, const std::string& path, trial_scope scope, word_list more = {}) const {
+  llvm::Expected<process_result> try_alone(const candidate& c, const std::string& path, trial_scope scope,
+                                           word_list more = {}) const {
     llvm::Expected<scratch_folder> scratch = scratch_folder::create();
     if (!scratch) return scratch.takeError();
-    process trial = trial_command(call_, c.source, path, installation::of_this_process(), scratch->path() + "/trial.o", scope);
+    process trial =
+        trial_command(call_, c.source, path, installation::of_this_process(), scratch->path() + "/trial.o", scope);
     llvm::append_range(trial.words, more);
     trial.capture = true;
     return run_process(trial);

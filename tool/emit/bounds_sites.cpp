@@ -16,6 +16,8 @@ std::string function_for(std::optional<bounds_check> check) {
 
 unsigned flags_for(const planned_site& site, const bounds_facts& facts) {
   unsigned flags = facts.record_flags | std::countr_zero(facts.alignment);
+  if (flags & detail::starts_inside)
+    flags |= std::min<unsigned>(facts.last_byte, detail::last_byte_mask) << detail::last_byte_shift;
   if (site.has_local_origin) return flags | detail::may_be_local;
   return facts.may_be_constant ? flags : flags | detail::hides_branch;
 }

@@ -23,10 +23,12 @@ void add_origins(const unit_plan& plan, edit_set& edits) {
                                         ? " CULPRIT_PARAMETER_ORIGIN(" + name + ", " + origin->variable + ")"
                                         : " CULPRIT_ORIGIN(" + name + ")";
     for (const anchor& brace : origin->braces) edits.wrap(pass, brace, "", declaration);
-    for (const origin_source& source : origin->sources) edits.wrap(pass, source.at, opening_for(source, name, plan), ")");
+    for (const origin_source& source : origin->sources)
+      edits.wrap(pass, source.at, opening_for(source, name, plan), ")");
   }
   for (const auto& [pass, lookup] : plan.early_lookups)
-    edits.wrap(pass, lookup->brace, "", " CULPRIT_LOOK_UP_EARLY(" + lookup->parameter + ", " + std::to_string(lookup->offset) + ")");
+    edits.wrap(pass, lookup->brace, "",
+               " CULPRIT_LOOK_UP_EARLY(" + lookup->parameter + ", " + std::to_string(lookup->offset) + ")");
   for (const auto& [pass, name] : plan.shared_variables) edits.wrap(pass, name, "CULPRIT_SHARED_VARIABLE(", ")");
 }
 

@@ -17,7 +17,7 @@ bool records(const unit_plan& plan) {
 
 std::string site_row(const planned_site& site, const site_texts& texts) {
   const site_fact& fact = site.fact;
-  const auto pair = [&](std::string operand::* field) {
+  const auto pair = [&](std::string operand::*field) {
     return "{" + string_literal(texts.operands[0].*field) + ", " + string_literal(texts.operands[1].*field) + "}";
   };
   const std::vector<std::string> fields = {hex_literal(site.id),
@@ -61,8 +61,10 @@ std::string unit_settings(const unit_plan& plan, llvm::ArrayRef<site_texts> text
   if (records(plan)) text += "#define CULPRIT_UNIT_RECORDS\n";
   if (records(plan) && request.options.bounds) text += "#define CULPRIT_UNIT_BOUNDS\n";
   if (request.options.bounds && request.relocatable)
-    text += "#define CULPRIT_UNIT_TAG _" +
-            std::to_string(llvm::xxh3_64bits(request.directory + request.source + llvm::join(request.parse_args, " "))) + "\n";
+    text +=
+        "#define CULPRIT_UNIT_TAG _" +
+        std::to_string(llvm::xxh3_64bits(request.directory + request.source + llvm::join(request.parse_args, " "))) +
+        "\n";
   const auto polls = [](const auto& group) { return group.second.flags & detail::polls; };
   if (llvm::any_of(plan.kernel_groups, polls)) text += "#define CULPRIT_UNIT_POLLS\n";
   if (!plan.shared_variables.empty()) text += "#define CULPRIT_UNIT_SHARED_VARIABLES\n";

@@ -72,7 +72,8 @@ void choose_origins(const unit_facts& unit, unit_plan& plan) {
     const auto* access = std::get_if<bounds_facts>(&site.fact.details);
     if (!access || site.status != site_status::instrumented) continue;
     checks_accesses = true;
-    if (access->common_check() != bounds_check::in_allocation && access->common_check() != bounds_check::in_bytes) continue;
+    if (access->common_check() != bounds_check::in_allocation && access->common_check() != bounds_check::in_bytes)
+      continue;
     checks_pointers = true;
     if (access->origins.size() != 1) continue;
     for (const auto& [key, name] : llvm::zip(*access->origins.begin(), site.origins)) {

@@ -19,6 +19,8 @@ struct access_usage {
   usage is = usage::address_only;
   /// The most bytes that it can be asked to be aligned to. That is less than its type's alignment if only a member is used.
   unsigned alignment = 16;
+  /// For a part: the offset of the last byte that it is known to use.
+  unsigned last_byte = 0;
 };
 
 /// What becomes of the lvalue that `at` is.

@@ -46,7 +46,8 @@ bool names_object(const Expr& pointer) {
 }
 
 bool is_literal(const Expr& pointer) {
-  return isa<StringLiteral, PredefinedExpr, IntegerLiteral, GNUNullExpr, CXXNullPtrLiteralExpr>(pointer.IgnoreParenCasts());
+  return isa<StringLiteral, PredefinedExpr, IntegerLiteral, GNUNullExpr, CXXNullPtrLiteralExpr>(
+      pointer.IgnoreParenCasts());
 }
 
 access through_pointer(const Expr& pointer, SourceLocation mark, scan_context& context) {
@@ -73,7 +74,7 @@ access access_of_operator(const CXXOperatorCallExpr& call, const visit& at) {
   // In another instantiation the same text may be the built-in operator, whose check must not wrap this one's operand.
   const bool may_be_built_in = kind == OO_Subscript || kind == OO_Arrow || (kind == OO_Star && call.getNumArgs() == 1);
   return may_be_built_in && at.function && at.function->isTemplateInstantiation() ? unchecked(*call.getArg(0), mark, "")
-                                                                                   : access();
+                                                                                  : access();
 }
 
 /// Whether `callee` is given a pointer that it may read or write through.
@@ -103,7 +104,8 @@ access access_of_call(const CallExpr& call, scan_context& context, const visit& 
   name.consume_front("__builtin_");
   if ((name == "memcpy" || name == "memset") && call.getNumArgs() == 3 && context.is_standard_or_builtin(*callee)) {
     const bool is_plain = names_object(*call.getArg(0)) && (name == "memset" || names_object(*call.getArg(1)));
-    if (is_plain) return {.base = call.getCallee(), .mark = call.getRParenLoc(), .check = bounds_check::proven_in_range};
+    if (is_plain)
+      return {.base = call.getCallee(), .mark = call.getRParenLoc(), .check = bounds_check::proven_in_range};
     if (at.function && at.function->isConstexprSpecified())
       return unchecked(*call.getCallee(), call.getRParenLoc(), "it is in a constexpr function");
     return {.base = call.getCallee(), .mark = call.getRParenLoc(), .check = bounds_check::in_bytes};
@@ -116,7 +118,8 @@ access access_of_call(const CallExpr& call, scan_context& context, const visit& 
 access access_of(const Expr& expression, scan_context& context, const visit& at) {
   if (const auto* element = dyn_cast<ArraySubscriptExpr>(&expression)) {
     const SourceLocation mark = element->getRBracketLoc();
-    if (!element->getBase()->getType()->isPointerType()) return unchecked(*element->getBase(), mark, "it is a lane of a vector");
+    if (!element->getBase()->getType()->isPointerType())
+      return unchecked(*element->getBase(), mark, "it is a lane of a vector");
     if (element->getBase() != element->getLHS()) return unchecked(*element->getLHS(), mark, "its index comes first");
     return {element->getBase(), mark, element->getIdx()};
   }
@@ -127,7 +130,8 @@ access access_of(const Expr& expression, scan_context& context, const visit& at)
       return through_pointer(*member->getBase(), member->getOperatorLoc(), context);
   if (const auto* binary = dyn_cast<BinaryOperator>(&expression); binary && binary->getOpcode() == BO_PtrMemI)
     return unchecked(*binary->getLHS(), binary->getOperatorLoc(), "it goes through a pointer to a member");
-  if (const auto* conversion = dyn_cast<ExplicitCastExpr>(&expression); conversion && conversion->getCastKind() == CK_LValueBitCast) {
+  if (const auto* conversion = dyn_cast<ExplicitCastExpr>(&expression);
+      conversion && conversion->getCastKind() == CK_LValueBitCast) {
     const bool is_plain = is_named(*conversion->getSubExpr()) || conversion->isXValue();
     return {conversion, conversion->getBeginLoc(), nullptr, bounds_operand::object,
             is_plain ? std::optional(bounds_check::impossible) : std::nullopt};
@@ -168,7 +172,8 @@ bounds_check check_for(access& found, const ASTContext& ast) {
   const Expr* base = found.base->IgnoreParenImpCasts();
   if (isa<CXXThisExpr>(base) || is_literal(*base)) return impossible;
   const auto* overloaded = dyn_cast<CXXOperatorCallExpr>(base);
-  if ((overloaded && overloaded->getOperator() == OO_Arrow) || found.base->IgnoreUnlessSpelledInSource()->getType()->isRecordType())
+  if ((overloaded && overloaded->getOperator() == OO_Arrow) ||
+      found.base->IgnoreUnlessSpelledInSource()->getType()->isRecordType())
     return refuse("its pointer comes from an object's conversion or `->`");
   if (found.index) {
     const QualType index = found.index->IgnoreUnlessSpelledInSource()->getType();
@@ -177,7 +182,8 @@ bounds_check check_for(access& found, const ASTContext& ast) {
   }
   if (!base->getType()->isArrayType()) {
     if (!names_object(*base)) return in_allocation;
-    return found.index && !found.index->isEvaluatable(ast) ? refuse("it indexes the address of a variable") : impossible;
+    return found.index && !found.index->isEvaluatable(ast) ? refuse("it indexes the address of a variable")
+                                                           : impossible;
   }
   if (!found.index) return impossible;
   if (!base->isLValue()) return refuse("its array is a temporary");
@@ -214,12 +220,26 @@ void add_origins(bounds_facts& facts, const access& found, scan_context& context
   // A template's own text has no say: only its instantiations run.
   if (!at.function || at.function->isDependentContext()) return;
   const auto origin_for = [&](const Expr& pointer) {
-    return pointer.getType()->isPointerType() || &pointer == found.base ? context.origins.origin_for(context, pointer, at) : "";
+    return pointer.getType()->isPointerType() || &pointer == found.base
+               ? context.origins.origin_for(context, pointer, at)
+               : "";
   };
   if (found.check == bounds_check::in_bytes)
-    facts.origins.insert({origin_for(*cast<CallExpr>(at.statement).getArg(0)), origin_for(*cast<CallExpr>(at.statement).getArg(1))});
+    facts.origins.insert(
+        {origin_for(*cast<CallExpr>(at.statement).getArg(0)), origin_for(*cast<CallExpr>(at.statement).getArg(1))});
   else if (found.check != bounds_check::impossible)
     facts.origins.insert({found.check == bounds_check::in_allocation ? origin_for(*found.base) : "", ""});
+}
+
+/// Whether `function` may make a pointer to before the start of a shared variable, as `tile - 1` does for an index that counts
+/// from 1. That pointer may be in another variable, which it must not be held to.
+bool shifts_shared_variable(const FunctionDecl& function) {
+  return any_in(function.getBody(), [](const Stmt& part) {
+    const auto* difference = dyn_cast<BinaryOperator>(&part);
+    if (!difference || difference->getOpcode() != BO_Sub || !difference->getType()->isPointerType()) return false;
+    const VarDecl* root = root_variable(difference->getLHS());
+    return root && root->hasAttr<CUDASharedAttr>();
+  });
 }
 
 /// Notes a static shared variable whose address goes into a pointer. See include/culprit/detail/shared_variables.h.
@@ -227,6 +247,8 @@ void find_shared_variable(const DeclRefExpr& named, scan_context& context, const
   const QualType type = named.getDecl()->getType();
   if (!named.getDecl()->hasAttr<CUDASharedAttr>() || !(type->isConstantArrayType() || type->isRecordType())) return;
   if (context.log.is_exempt(named.getLocation()) || usage_of(at, context).is != usage::address_only) return;
+  if (answer_once(context.shifts_shared_variable, *at.function, [&] { return shifts_shared_variable(*at.function); }))
+    return;
   if (std::optional<anchor> name = llvm::expectedToOptional(context.anchor_of(named.getSourceRange())))
     if (context.listed_shared_variables.insert(named.getLocation()).second)
       context.facts.shared_variables.push_back(std::move(*name));
@@ -235,7 +257,8 @@ void find_shared_variable(const DeclRefExpr& named, scan_context& context, const
 void find_assembly(const GCCAsmStmt& assembly, scan_context& context, const visit& at) {
   if (context.site_statements.contains(&assembly) || !StringRef(assembly_text(assembly)).contains('[')) return;
   const bounds_facts facts{.wanted = {bounds_check::impossible}, .why_impossible = "its address is in assembly"};
-  if (site_fact* site = context.site_at(facts, {assembly.getRParenLoc(), assembly.getAsmLoc(), assembly.getSourceRange()}, at))
+  if (site_fact* site =
+          context.site_at(facts, {assembly.getRParenLoc(), assembly.getAsmLoc(), assembly.getSourceRange()}, at))
     site->text = "asm";
 }
 
@@ -248,8 +271,10 @@ void find_bounds_site(scan_context& context, const visit& at) {
   const auto* expression = dyn_cast<Expr>(&at.statement);
   if (!expression || expression->isInstantiationDependent() || expression->containsErrors()) return;
   if (llvm::any_of(at.path, [](const Stmt* outer) { return isa<ConstantExpr, CXXDefaultArgExpr>(outer); })) return;
-  if (at.sides.device && at.function && !at.function->isDependentContext()) context.products.visit_sum(context, *expression);
-  if (const auto* named = dyn_cast<DeclRefExpr>(expression); named && at.sides.device && at.function && !at.function->isDependentContext())
+  if (at.sides.device && at.function && !at.function->isDependentContext())
+    context.products.visit_sum(context, *expression);
+  if (const auto* named = dyn_cast<DeclRefExpr>(expression);
+      named && at.sides.device && at.function && !at.function->isDependentContext())
     return find_shared_variable(*named, context, at);
 
   access found = access_of(*expression, context, at);
@@ -271,7 +296,8 @@ void find_bounds_site(scan_context& context, const visit& at) {
   const bool is_shared_text = (at.function && at.function->isTemplateInstantiation()) || found.mark.isMacroID();
   if (*found.check <= bounds_check::proven_in_range && !*found.why_impossible && !is_shared_text) return;
 
-  site_fact* site = context.site_at(bounds_facts{}, {found.mark, found.base->getSourceRange(), expression->getSourceRange()}, at);
+  site_fact* site =
+      context.site_at(bounds_facts{}, {found.mark, found.base->getSourceRange(), expression->getSourceRange()}, at);
   if (!site) return;
   const auto* call = dyn_cast<CallExpr>(expression);
   if (site->text.empty())
@@ -279,7 +305,10 @@ void find_bounds_site(scan_context& context, const visit& at) {
   site->is_frequent = true;
 
   bounds_facts seen{.wanted = {*found.check}, .why_impossible = found.why_impossible};
-  if (use.is == usage::part) seen.record_flags = detail::starts_inside;
+  if (use.is == usage::part) {
+    seen.record_flags = detail::starts_inside;
+    seen.last_byte = use.last_byte;
+  }
   if (use.is == usage::reference) seen.record_flags = detail::may_be_end;
   seen.may_be_constant = found.check == bounds_check::in_array && may_be_constant(*found.base);
   if (found.check == bounds_check::in_allocation) {
@@ -287,11 +316,15 @@ void find_bounds_site(scan_context& context, const visit& at) {
     const QualType element = element_of(found);
     const auto written = static_cast<unsigned>(context.ast.getTypeAlignInChars(element).getQuantity());
     const bool is_lowered = written < context.ast.getTypeAlignInChars(element.getCanonicalType()).getQuantity();
-    seen.alignment = is_packed(*found.base->IgnoreParenImpCasts()) ? 1 : std::min(use.alignment, is_lowered ? written : use.alignment);
+    seen.alignment = is_packed(*found.base->IgnoreParenImpCasts())
+                         ? 1
+                         : std::min(use.alignment, is_lowered ? written : use.alignment);
   }
   add_origins(seen, found, context, at);
   if (at.function && !at.function->isDependentContext())
-    seen.loop_tests = {found.check > bounds_check::proven_in_range && !seen.may_be_constant ? context.loops.test_for(context, at) : std::nullopt};
+    seen.loop_tests = {found.check > bounds_check::proven_in_range && !seen.may_be_constant
+                           ? context.loops.test_for(context, at)
+                           : std::nullopt};
   auto& facts = site->as<bounds_facts>();
   facts.merge(seen);
   if (found.check != bounds_check::impossible) facts.operand = found.operand;

@@ -77,7 +77,7 @@ public:
   /// The tokens that look like sites and that a finder has seen. cross_check() warns of the others.
   llvm::DenseSet<clang::SourceLocation> accounted;
   /// For answer_once(), by canonical declaration.
-  llvm::DenseMap<const clang::FunctionDecl*, bool> always_fails, reads_last_error, polls;
+  llvm::DenseMap<const clang::FunctionDecl*, bool> always_fails, reads_last_error, polls, shifts_shared_variable;
   /// The functions that some `&f()` calls.
   llvm::DenseSet<const clang::FunctionDecl*> address_of_result_taken;
   origin_finder origins;

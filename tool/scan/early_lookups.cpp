@@ -17,13 +17,15 @@ constexpr size_t most_pointers = 4;
 void add_pointers(QualType type, std::uint64_t offset, const ASTContext& ast, std::set<std::uint64_t>& offsets) {
   if (type->isObjectPointerType()) offsets.insert(offset);
   const CXXRecordDecl* record = type->getAsCXXRecordDecl();
-  if (!record || !record->hasDefinition() || record->isInvalidDecl() || record->isUnion() || record->getNumVBases()) return;
+  if (!record || !record->hasDefinition() || record->isInvalidDecl() || record->isUnion() || record->getNumVBases())
+    return;
   const ASTRecordLayout& layout = ast.getASTRecordLayout(record);
   for (const CXXBaseSpecifier& base : record->bases())
-    add_pointers(base.getType(), offset + layout.getBaseClassOffset(base.getType()->getAsCXXRecordDecl()).getQuantity(), ast,
-                 offsets);
+    add_pointers(base.getType(), offset + layout.getBaseClassOffset(base.getType()->getAsCXXRecordDecl()).getQuantity(),
+                 ast, offsets);
   for (const FieldDecl* field : record->fields())
-    add_pointers(field->getType(), offset + layout.getFieldOffset(field->getFieldIndex()) / ast.getCharWidth(), ast, offsets);
+    add_pointers(field->getType(), offset + layout.getFieldOffset(field->getFieldIndex()) / ast.getCharWidth(), ast,
+                 offsets);
 }
 
 bool has_loop(const FunctionDecl& function) {
@@ -54,7 +56,8 @@ std::set<std::uint64_t> pointers_used(const DeclRefExpr& named, statement_path p
     return context.log.file_of(callee->getLocation()) >= 0 && (in_loop || has_loop(*callee));
   };
   // A parameter that is itself indexed has an origin, which is looked up at the start anyway.
-  const bool is_indexed = in_loop && part != named.getType() && isa<ArraySubscriptExpr, UnaryOperator, MemberExpr>(user);
+  const bool is_indexed =
+      in_loop && part != named.getType() && isa<ArraySubscriptExpr, UnaryOperator, MemberExpr>(user);
   const bool is_put_in_object = isa<InitListExpr, CXXConstructExpr>(user) && has_loop(function);
   std::set<std::uint64_t> offsets;
   if (is_indexed || is_put_in_object || llvm::any_of(callees_of(user), uses_in_loop))
@@ -69,7 +72,9 @@ void find_early_lookups(scan_context& context, const FunctionDecl& function) {
   const FunctionDecl* pattern = function.getTemplateInstantiationPattern();
   // A pack cannot be named by itself.
   const auto is_plain = [](const ParmVarDecl* parameter) { return !parameter->isParameterPack(); };
-  if (!body || context.log.is_exempt(body->getLBracLoc()) || (pattern && !llvm::all_of(pattern->parameters(), is_plain))) return;
+  if (!body || context.log.is_exempt(body->getLBracLoc()) ||
+      (pattern && !llvm::all_of(pattern->parameters(), is_plain)))
+    return;
   std::set<std::pair<std::string, std::uint64_t>> pointers;
   walk(body, [&](const Stmt& statement, statement_path path) {
     const auto* named = dyn_cast<DeclRefExpr>(&statement);

@@ -49,12 +49,14 @@ bool interrupts(const Stmt& statement, scan_context& context) {
   if (const auto* declarations = dyn_cast<DeclStmt>(&statement))
     if (!llvm::all_of(declarations->decls(), llvm::IsaPred<VarDecl>)) return true;
   if (const auto* call = dyn_cast<CallExpr>(&statement); call && !call->getDirectCallee()) return true;
-  const bool takes_numbers = llvm::all_of(arguments_of(statement), [](const Expr* given) { return given->getType()->isArithmeticType(); });
+  const bool takes_numbers =
+      llvm::all_of(arguments_of(statement), [](const Expr* given) { return given->getType()->isArithmeticType(); });
   return llvm::any_of(callees_of(statement), [&](const FunctionDecl* callee) {
     if (callee->isTrivial()) return false;
     // A standard template may call the user's code.
-    return !context.is_standard_or_builtin(*callee) || must_be_called_by_name(context, *callee) || callee->isNoReturn() ||
-           callee->isVariadic() || assert_form_of(name_of(callee)) || (callee->isTemplateInstantiation() && !takes_numbers);
+    return !context.is_standard_or_builtin(*callee) || must_be_called_by_name(context, *callee) ||
+           callee->isNoReturn() || callee->isVariadic() || assert_form_of(name_of(callee)) ||
+           (callee->isTemplateInstantiation() && !takes_numbers);
   });
 }
 
@@ -64,8 +66,10 @@ variable_set changed_in(const Stmt* root) {
   walk(root, [&](const Stmt& part, statement_path) {
     const auto* assignment = dyn_cast<BinaryOperator>(&part);
     const Expr* target = assignment && assignment->isAssignmentOp() ? assignment->getLHS() : stepped_operand(part);
-    while (const auto* member = dyn_cast_or_null<MemberExpr>(target ? target->IgnoreParens() : nullptr)) target = member->getBase();
-    if (const auto* named = dyn_cast_or_null<DeclRefExpr>(target ? target->IgnoreParens() : nullptr)) changed.insert(named->getDecl());
+    while (const auto* member = dyn_cast_or_null<MemberExpr>(target ? target->IgnoreParens() : nullptr))
+      target = member->getBase();
+    if (const auto* named = dyn_cast_or_null<DeclRefExpr>(target ? target->IgnoreParens() : nullptr))
+      changed.insert(named->getDecl());
     if (const auto* declarations = dyn_cast<DeclStmt>(&part))
       for (const Decl* declared : declarations->decls()) changed.insert(dyn_cast<ValueDecl>(declared));
   });
@@ -82,33 +86,40 @@ bool has_directive(StringRef text) {
 
 std::optional<plain_loop> read_loop(const ForStmt& loop, scan_context& context) {
   const auto* declaration = dyn_cast_or_null<DeclStmt>(loop.getInit());
-  const auto* variable = declaration && declaration->isSingleDecl() ? dyn_cast<VarDecl>(declaration->getSingleDecl()) : nullptr;
+  const auto* variable =
+      declaration && declaration->isSingleDecl() ? dyn_cast<VarDecl>(declaration->getSingleDecl()) : nullptr;
   const auto* test = dyn_cast_or_null<BinaryOperator>(loop.getCond());
-  if (!variable || !variable->hasInit() || isa<InitListExpr>(variable->getInit()) || !test || !loop.getInc()) return std::nullopt;
+  if (!variable || !variable->hasInit() || isa<InitListExpr>(variable->getInit()) || !test || !loop.getInc())
+    return std::nullopt;
   const QualType type = variable->getType().getCanonicalType();
   if (!is_index_type(type, context.ast) || !is_index_type(test->getLHS()->getType(), context.ast)) return std::nullopt;
-  if ((test->getOpcode() != BO_LT && test->getOpcode() != BO_LE) || !names(*test->getLHS(), variable)) return std::nullopt;
+  if ((test->getOpcode() != BO_LT && test->getOpcode() != BO_LE) || !names(*test->getLHS(), variable))
+    return std::nullopt;
 
   const Expr* stepped = stepped_operand(*loop.getInc());
   const auto* addition = dyn_cast<CompoundAssignOperator>(loop.getInc());
   if (!stepped || !names(*stepped, variable)) return std::nullopt;
-  if (addition ? addition->getOpcode() != BO_AddAssign : !cast<UnaryOperator>(loop.getInc())->isIncrementOp()) return std::nullopt;
+  if (addition ? addition->getOpcode() != BO_AddAssign : !cast<UnaryOperator>(loop.getInc())->isIncrementOp())
+    return std::nullopt;
   // A loop whose step is the size of the grid or the block has too few turns to repay the test.
-  const std::optional<llvm::APSInt> step = addition ? addition->getRHS()->getIntegerConstantExpr(context.ast) : llvm::APSInt::get(1);
+  const std::optional<llvm::APSInt> step =
+      addition ? addition->getRHS()->getIntegerConstantExpr(context.ast) : llvm::APSInt::get(1);
   if (!step || !step->isStrictlyPositive() || step->getActiveBits() > 20) return std::nullopt;
 
   plain_loop found{{type.getAsString(), name_of(variable).str(), repeatable_text(*variable->getInit(), context),
-                    repeatable_text(*test->getRHS(), context), addition ? repeatable_text(*addition->getRHS(), context) : "1",
-                    test->getOpcode() == BO_LE},
+                    repeatable_text(*test->getRHS(), context),
+                    addition ? repeatable_text(*addition->getRHS(), context) : "1", test->getOpcode() == BO_LE},
                    variable,
                    {variable->getInit(), test->getRHS()},
                    changed_in(loop.getBody())};
   if (addition) found.limits.push_back(addition->getRHS());
   if (found.text.first.empty() || found.text.bound.empty() || found.text.step.empty()) return std::nullopt;
-  if (!found.changed.insert(variable).second || !loop.getBeginLoc().isFileID() || context.log.is_exempt(loop.getBeginLoc()))
+  if (!found.changed.insert(variable).second || !loop.getBeginLoc().isFileID() ||
+      context.log.is_exempt(loop.getBeginLoc()))
     return std::nullopt;
   const StringRef whole = source_of(loop.getSourceRange(), context.ast);
-  if (whole.empty() || has_directive(whole) || any_in(loop.getBody(), [&](const Stmt& part) { return interrupts(part, context); }))
+  if (whole.empty() || has_directive(whole) ||
+      any_in(loop.getBody(), [&](const Stmt& part) { return interrupts(part, context); }))
     return std::nullopt;
   return found;
 }
@@ -127,7 +138,8 @@ struct nest {
     const auto* member = dyn_cast<MemberExpr>(value);
     if (const auto* named = dyn_cast<DeclRefExpr>(value)) return is_fixed(*named->getDecl());
     if (isa<IntegerLiteral, SubstNonTypeTemplateParmExpr>(value)) return true;
-    const bool is_plain = isa<CastExpr, ConditionalOperator, ConstantExpr>(value) || (unary && unary->isArithmeticOp()) ||
+    const bool is_plain = isa<CastExpr, ConditionalOperator, ConstantExpr>(value) ||
+                          (unary && unary->isArithmeticOp()) ||
                           (binary && !binary->isAssignmentOp() && !binary->isPtrMemOp()) ||
                           (member && !member->isArrow() && !member->getMemberDecl()->getType()->isReferenceType());
     return is_plain && llvm::all_of(value->children(), [&](const Stmt* part) { return is_fixed(*cast<Expr>(part)); });
@@ -137,8 +149,10 @@ struct nest {
     const auto* variable = dyn_cast<VarDecl>(&named);
     if (!variable) return isa<EnumConstantDecl>(named);
     const QualType type = variable->getType();
-    if (loops.front()->changed.contains(variable) || type->isReferenceType() || type.isVolatileQualified()) return false;
-    if (!variable->hasLocalStorage()) return type->isArrayType() || type.isConstQualified() || variable->hasAttr<CUDAConstantAttr>();
+    if (loops.front()->changed.contains(variable) || type->isReferenceType() || type.isVolatileQualified())
+      return false;
+    if (!variable->hasLocalStorage())
+      return type->isArrayType() || type.isConstQualified() || variable->hasAttr<CUDAConstantAttr>();
     return variable->getDeclContext() == &function && !escaped.contains(variable);
   }
 
@@ -153,7 +167,8 @@ struct nest {
     if (isa<ExplicitCastExpr>(value) && bits != 64) return std::nullopt;
     const Expr* bare = isa<ExplicitCastExpr>(value) ? conversion->getSubExpr() : value;
     for (const auto& [depth, loop] : llvm::enumerate(loops))
-      if (names(*bare, loop->variable)) return ast.getTypeSize(loop->variable->getType()) <= bits ? std::optional(1U << depth) : std::nullopt;
+      if (names(*bare, loop->variable))
+        return ast.getTypeSize(loop->variable->getType()) <= bits ? std::optional(1U << depth) : std::nullopt;
     if (conversion) return variables_of(*conversion->getSubExpr(), bits);
     const auto* binary = dyn_cast<BinaryOperator>(value);
     const std::optional<unsigned> left = binary ? variables_of(*binary->getLHS(), bits) : std::nullopt;
@@ -165,20 +180,23 @@ struct nest {
 
   bool suits(const ArraySubscriptExpr& access) const {
     const auto has_fixed_limits = [&](const plain_loop* loop) {
-      return !escaped.contains(loop->variable) && llvm::all_of(loop->limits, [&](const Expr* limit) { return is_fixed(*limit); });
+      return !escaped.contains(loop->variable) &&
+             llvm::all_of(loop->limits, [&](const Expr* limit) { return is_fixed(*limit); });
     };
     const Expr& index = *access.getIdx();
     // A base that is worked out, as `p + n` or a cast of an array is, sets its origin where it stands.
     const Expr* named = access.getBase()->IgnoreParenCasts();
-    const bool is_named = isa<DeclRefExpr, MemberExpr>(named) && (named->getType()->isPointerType() || named == access.getBase()->IgnoreParenImpCasts());
-    return llvm::all_of(loops, has_fixed_limits) && is_named &&
-           is_fixed(*access.getBase()) && variables_of(index, function.getASTContext().getTypeSize(index.getType()));
+    const bool is_named = isa<DeclRefExpr, MemberExpr>(named) &&
+                          (named->getType()->isPointerType() || named == access.getBase()->IgnoreParenImpCasts());
+    return llvm::all_of(loops, has_fixed_limits) && is_named && is_fixed(*access.getBase()) &&
+           variables_of(index, function.getASTContext().getTypeSize(index.getType()));
   }
 };
 
 /// Whether `part`, which is directly in `parent`, runs whenever that does.
 bool always_runs(const Stmt& part, const Stmt& parent) {
-  if (const auto* logic = dyn_cast<BinaryOperator>(&parent); logic && logic->isLogicalOp()) return logic->getLHS() == &part;
+  if (const auto* logic = dyn_cast<BinaryOperator>(&parent); logic && logic->isLogicalOp())
+    return logic->getLHS() == &part;
   if (const auto* choice = dyn_cast<AbstractConditionalOperator>(&parent)) return choice->getCond() == &part;
   if (const auto* branch = dyn_cast<IfStmt>(&parent)) return branch->getCond() == &part && !branch->isConstexpr();
   return isa<Expr, CompoundStmt, DeclStmt, AttributedStmt>(parent);
@@ -202,16 +220,19 @@ unsigned order_of(const visit& at, const SourceManager& sources) {
 std::optional<loop_test> loop_finder::test_for(scan_context& context, const visit& at) {
   const auto* access = dyn_cast<ArraySubscriptExpr>(&at.statement);
   // The test is a statement in an expression, which no constant expression may have.
-  if (!access || !access->getRBracketLoc().isFileID() || at.function->isConstexpr() || context.facts.functions[at.node].is_lost)
+  if (!access || !access->getRBracketLoc().isFileID() || at.function->isConstexpr() ||
+      context.facts.functions[at.node].is_lost)
     return std::nullopt;
-  if (!is_in_loop(at.path, context.ast) || !is_index_type(access->getIdx()->getType(), context.ast)) return std::nullopt;
+  if (!is_in_loop(at.path, context.ast) || !is_index_type(access->getIdx()->getType(), context.ast))
+    return std::nullopt;
   if (std::exchange(function_, at.function) != at.function) {
     escaped_.clear();
     loops_.clear();
     for (const Stmt* code : code_of(*at.function))
       walk(code, [&](const Stmt& part, statement_path path) {
         const auto* named = dyn_cast<DeclRefExpr>(&part);
-        if (named && !named->getDecl()->getType().isConstQualified() && escapes(named, path)) escaped_.insert(named->getDecl());
+        if (named && !named->getDecl()->getType().isConstQualified() && escapes(named, path))
+          escaped_.insert(named->getDecl());
       });
   }
 
@@ -233,9 +254,13 @@ std::optional<loop_test> loop_finder::test_for(scan_context& context, const visi
   }
   if (loops.empty()) return std::nullopt;
 
-  const std::optional<anchor> first = llvm::expectedToOptional(context.anchor_of(loops.front()->variable->getInit()->getSourceRange()));
-  loop_test test{first ? first->where : place(), {}, order_of(at, context.ast.getSourceManager()),
-                 repeatable_text(*access->getBase(), context), repeatable_text(*access->getIdx(), context),
+  const std::optional<anchor> first =
+      llvm::expectedToOptional(context.anchor_of(loops.front()->variable->getInit()->getSourceRange()));
+  loop_test test{first ? first->where : place(),
+                 {},
+                 order_of(at, context.ast.getSourceManager()),
+                 repeatable_text(*access->getBase(), context),
+                 repeatable_text(*access->getIdx(), context),
                  access->getIdx()->getType().getCanonicalType().getAsString()};
   for (const plain_loop* loop : loops) test.loops.push_back(loop->text);
   if (!first || !first->where.use.empty() || test.base.empty() || test.index.empty()) return std::nullopt;

@@ -23,7 +23,8 @@ const CXXRecordDecl* closure_of(const DeclContext* function) {
 
 /// Whether a mention of the origin of `variable` in the lambda `function` would capture it just as the variable is captured.
 bool captures_alike(const FunctionDecl& function, const VarDecl& variable) {
-  for (const DeclContext* inner = &function; inner != variable.getDeclContext(); inner = inner->getParent()->getParent()) {
+  for (const DeclContext* inner = &function; inner != variable.getDeclContext();
+       inner = inner->getParent()->getParent()) {
     const CXXRecordDecl* closure = closure_of(inner);
     const auto* outer = closure ? dyn_cast<FunctionDecl>(closure->getParent()) : nullptr;
     // The host may build the closure, and has no origins.
@@ -92,8 +93,10 @@ struct base_search {
     }
     if (isa<ImplicitValueInitExpr, CXXScalarValueInitExpr, CXXThrowExpr>(pointer)) return;
     if (conversion && conversion->getCastKind() == CK_NullToPointer) return;
-    if (conversion && conversion->getCastKind() == CK_ArrayToPointerDecay && add_object(*conversion->getSubExpr())) return;
-    if (conversion && conversion->getCastKind() != CK_LValueBitCast && is_data_pointer(conversion->getSubExpr()->getType()))
+    if (conversion && conversion->getCastKind() == CK_ArrayToPointerDecay && add_object(*conversion->getSubExpr()))
+      return;
+    if (conversion && conversion->getCastKind() != CK_LValueBitCast &&
+        is_data_pointer(conversion->getSubExpr()->getType()))
       return add_pointer(*conversion->getSubExpr());
     if (sum && sum->isAdditiveOp()) {
       has_moved = true;
@@ -115,7 +118,8 @@ struct base_search {
     if (const auto* conversion = dyn_cast<CastExpr>(object)) return add_object(*conversion->getSubExpr());
     if (const auto* named = dyn_cast<DeclRefExpr>(object)) return add_array(*named);
     if (const auto* member = dyn_cast<MemberExpr>(object)) {
-      if (!isa<FieldDecl>(member->getMemberDecl()) || member->getMemberDecl()->getType()->isReferenceType()) return false;
+      if (!isa<FieldDecl>(member->getMemberDecl()) || member->getMemberDecl()->getType()->isReferenceType())
+        return false;
       if (!member->isArrow()) return has_moved = true, add_object(*member->getBase());
       pointer = member->getBase();
     }
@@ -137,7 +141,9 @@ struct base_search {
     const bool is_sized = variable->getType()->isConstantArrayType();
     if (!is_sized && !variable->hasAttr<CUDASharedAttr>()) return false;
     has_moved = true;
-    bases.push_back({named.getSourceRange(), !is_sized ? dynamic_shared : variable->hasLocalStorage() ? local_array : array});
+    bases.push_back({named.getSourceRange(), !is_sized                     ? dynamic_shared
+                                             : variable->hasLocalStorage() ? local_array
+                                                                           : array});
     return true;
   }
 };
@@ -167,7 +173,8 @@ void origin_finder::note_setting(const VarDecl& variable, SourceLocation token, 
   });
   llvm::erase_if(search.bases, is_itself);
   // In `p = q + p[0]`, the origin may be set before the old pointer is used. In `p = p->next` it is set afterwards.
-  const bool is_set_last = search.bases.size() == 1 && search.bases.front().text == value.IgnoreParenCasts()->getSourceRange();
+  const bool is_set_last =
+      search.bases.size() == 1 && search.bases.front().text == value.IgnoreParenCasts()->getSourceRange();
   if (other_uses > 0 && !search.bases.empty() && !is_set_last) pointer.is_usable = false;
   pointer.add_setting(token, search.bases);
 }
@@ -210,9 +217,9 @@ void origin_finder::follow_pointers(const FunctionDecl& function, bool is_partly
       if (!variable || !is_data_pointer(variable->getType())) return;
       // The function round a lambda does not follow what the lambda sets.
       const bool is_followed = code == body && variable->getDeclContext() == &function;
-      if (assigns && is_followed) note_setting(*variable, assignment->getOperatorLoc(), *assignment->getRHS(), function);
-      if (assigns ? !is_followed : may_replace(statement, path, *variable))
-        give_up(*variable);
+      if (assigns && is_followed)
+        note_setting(*variable, assignment->getOperatorLoc(), *assignment->getRHS(), function);
+      if (assigns ? !is_followed : may_replace(statement, path, *variable)) give_up(*variable);
     });
 }
 
@@ -237,11 +244,13 @@ std::string origin_finder::origin_for(scan_context& context, const Expr& pointer
     search.add_pointer(pointer);
   if (search.bases.size() == 1) {
     const identity variable{search.bases.front().variable, search.bases.front().variable};
-    if (const auto found = pointers_.find(variable); found != pointers_.end() && found->second.is_usable && found->second.brace.isValid())
+    if (const auto found = pointers_.find(variable);
+        found != pointers_.end() && found->second.is_usable && found->second.brace.isValid())
       return want(context, variable);
   }
   // What leads to an array that is indexed is itself an access, whose check would stand round the same text.
-  const bool is_indexed_array = isa<ArraySubscriptExpr>(at.statement) && pointer.IgnoreParenImpCasts()->getType()->isArrayType();
+  const bool is_indexed_array =
+      isa<ArraySubscriptExpr>(at.statement) && pointer.IgnoreParenImpCasts()->getType()->isArrayType();
   if (!search.has_moved || search.bases.empty() || is_indexed_array) return "";
   const identity which{pointer.getBeginLoc(), pointer.getEndLoc()};
   pointers_[which].brace = body->getLBracLoc();

@@ -15,14 +15,16 @@ bool is_number(const Expr& operand) {
 }
 
 /// The text of the first factor, if `operand` is a floating-point product that is written together with `sum`.
-std::optional<SourceRange> first_factor_of(const Expr& operand, const BinaryOperator& sum, const SourceManager& sources) {
+std::optional<SourceRange> first_factor_of(const Expr& operand, const BinaryOperator& sum,
+                                           const SourceManager& sources) {
   const auto* product = dyn_cast<BinaryOperator>(operand.IgnoreParens());
   if (!product || product->getOpcode() != BO_Mul || !product->getType()->isRealFloatingType()) return std::nullopt;
   // A macro may also use its argument where there is no sum.
   if (sources.getFileID(product->getOperatorLoc()) != sources.getFileID(sum.getOperatorLoc())) return std::nullopt;
   // A cast to a reference is an access, whose check would stand round the same text.
   const Expr* first = product->getLHS()->IgnoreImpCasts();
-  if (!is_number(*first) || !is_number(*product->getRHS()) || (isa<ExplicitCastExpr>(first) && first->isGLValue())) return std::nullopt;
+  if (!is_number(*first) || !is_number(*product->getRHS()) || (isa<ExplicitCastExpr>(first) && first->isGLValue()))
+    return std::nullopt;
   return first->getSourceRange();
 }
 
@@ -48,8 +50,10 @@ SmallVector<SourceRange, 2> factors_to_wrap(const BinaryOperator& sum, scan_cont
   // The target of `+=` is worked out last. A packed member could not be given to a function by reference.
   if (sum.isAssignmentOp()) {
     const auto* member = dyn_cast<MemberExpr>(sum.getLHS()->IgnoreParens());
-    const bool is_packed = member && context.ast.getDeclAlign(member->getMemberDecl()) < context.ast.getTypeAlignInChars(member->getType());
-    return right && !is_packed && may_have_check(*sum.getLHS(), context) ? SmallVector<SourceRange, 2>{*right} : SmallVector<SourceRange, 2>();
+    const bool is_packed = member && context.ast.getDeclAlign(member->getMemberDecl()) <
+                                         context.ast.getTypeAlignInChars(member->getType());
+    return right && !is_packed && may_have_check(*sum.getLHS(), context) ? SmallVector<SourceRange, 2>{*right}
+                                                                         : SmallVector<SourceRange, 2>();
   }
   const std::optional<SourceRange> left = first_factor_of(*sum.getLHS(), sum, sources);
   if (!left || !may_have_check(*sum.getRHS(), context)) return {};
@@ -66,7 +70,8 @@ void product_finder::visit_sum(scan_context& context, const Expr& expression) {
                                       : overloaded ? overloaded->getOperator()
                                                    : OO_None;
   if (kind != OO_Plus && kind != OO_Minus && kind != OO_PlusEqual && kind != OO_MinusEqual) return;
-  const SmallVector<SourceRange, 2> factors = built_in ? factors_to_wrap(*built_in, context) : SmallVector<SourceRange, 2>();
+  const SmallVector<SourceRange, 2> factors =
+      built_in ? factors_to_wrap(*built_in, context) : SmallVector<SourceRange, 2>();
   SmallVector<SourceRange, 2>& known = sums_.try_emplace(expression.getExprLoc(), factors).first->second;
   if (known != factors) known.clear();
 }

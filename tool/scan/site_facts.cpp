@@ -39,7 +39,8 @@ const loop_test* bounds_facts::common_loop_test() const {
 std::string bounds_facts::why_unchecked() const {
   if (!why_impossible.empty()) return why_impossible;
   const bool wants_check = !wanted.empty() && *wanted.rbegin() > bounds_check::proven_in_range;
-  return wants_check ? "in another instantiation, or another copy of a macro's argument, its text means something else" : "";
+  return wants_check ? "in another instantiation, or another copy of a macro's argument, its text means something else"
+                     : "";
 }
 
 void bounds_facts::merge(const bounds_facts& other) {
@@ -47,6 +48,7 @@ void bounds_facts::merge(const bounds_facts& other) {
   if (why_impossible.empty()) why_impossible = other.why_impossible;
   record_flags |= other.record_flags;
   alignment = std::min(alignment, other.alignment);
+  last_byte = std::min(last_byte, other.last_byte);
   may_be_constant |= other.may_be_constant;
   loop_tests.insert(other.loop_tests.begin(), other.loop_tests.end());
   origins.insert(other.origins.begin(), other.origins.end());

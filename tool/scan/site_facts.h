@@ -162,6 +162,8 @@ struct bounds_facts {
   unsigned record_flags = 0;
   /// The most bytes that any instantiation can be asked to be aligned to.
   unsigned alignment = 16;
+  /// Where only a part of the element is used: the offset of a byte that every instantiation uses, or comes after.
+  unsigned last_byte = ~0U;
   /// The compiler is likely to decide the test, as for a local array in an unrolled loop.
   bool may_be_constant = false;
   bounds_operand operand = bounds_operand::base;

@@ -36,7 +36,8 @@ void call(function_writer& w) {
   std::string buffers = ", " + result.pointer;
   const std::string callee = w.callee(w.operand(next++));
   if (next < w.operand_count())
-    for (const auto& [i, argument] : llvm::enumerate(w.operand(next).items)) buffers += ", " + w.buffer(argument, i + 1).pointer;
+    for (const auto& [i, argument] : llvm::enumerate(w.operand(next).items))
+      buffers += ", " + w.buffer(argument, i + 1).pointer;
   if (const std::string where = w.where(); where != "nullptr") w.emit(text("t.caller = {0}; ", where));
   w.emit("static char site; const u64 path = t.call_path; t.call_path = path * 0x100000001b3 + u64(&site); ");
   w.emit(text("{0}t, local{1}); t.call_path = path; {2}", callee, buffers, result.take_result));

@@ -49,7 +49,12 @@ struct culprit_caller {
 };
 
 /// What PyTorch's allocator has done with some bytes.
-enum culprit_tensor_event { culprit_tensor_allocated, culprit_tensor_freed, culprit_segment_of_graph, culprit_segment_released };
+enum culprit_tensor_event {
+  culprit_tensor_allocated,
+  culprit_tensor_freed,
+  culprit_segment_of_graph,
+  culprit_segment_released
+};
 
 /// A function that returns a culprit_raised returns null where there is nothing to throw.
 struct culprit_engine {

@@ -38,25 +38,27 @@ template <class Index> static CULPRIT_INLINE u32 excess(Index index) {
 }
 
 /// Takes a failed_access, field by field.
-CULPRIT_NAMED void CULPRIT_SYMBOL(record_access)(u64 site, u32 flags, u32 first, u32 second, u64 size, u64 pointer, u64 distance,
-                                         u64 layout) {
+CULPRIT_NAMED void CULPRIT_SYMBOL(record_access)(u64 site, u32 flags, u32 first, u32 second, u64 size, u64 pointer,
+                                                 u64 distance, u64 layout) {
   const u32 element_bytes = u32(layout >> 16);
   const u64 index = layout & 1 ? first : u64(int(first)) + (u64(second) << 32);
   const place_in_object place = size == not_an_array ? look_up_again(pointer - distance) : place_in_object{0, size};
   const bounds_payload payload = {pointer, place.offset + distance, element_bytes, u8(layout >> 8)};
-  record_failure(site, (flags & ~0xffu) | (element_bytes ? u32(sizeof payload) << payload_shift : 0), index, place.size,
-                 &payload);
+  record_failure(site,
+                 (flags & ~(0xffu | last_byte_mask << last_byte_shift)) |
+                     (element_bytes ? u32(sizeof payload) << payload_shift : 0),
+                 index, place.size, &payload);
 }
 
 /// PTX must declare a function before assembly calls it, and nvcc does that only for the calls that it can see. It writes the
 /// functions whose addresses are in variables first, such as virtual ones, and this variable comes before any of the user's.
-static __device__ __noinline__ void declare_named_functions(failed_access* any) {
-  CULPRIT_SYMBOL(record_access)(any->site, 0, 0, 0, 0, 0, 0, 0);
+static __device__ __noinline__ void declare_named_functions(bounds_payload* any) {
+  CULPRIT_SYMBOL(record_access)(any->pointer, 0, 0, 0, 0, 0, 0, 0);
 #ifdef CULPRIT_LISTS_SHARED_VARIABLES
-  CULPRIT_SYMBOL(list_shared_variable)(u32(CULPRIT_SYMBOL(find_shared_variable)(any->index[0], 0)), 0);
+  CULPRIT_SYMBOL(list_shared_variable)(u32(CULPRIT_SYMBOL(find_shared_variable)(any->alignment, 0)), 0);
 #endif
 }
-static __device__ __attribute__((used)) void (*first_function)(failed_access*) = declare_named_functions;
+static __device__ __attribute__((used)) void (*first_function)(bounds_payload*) = declare_named_functions;
 
 // Without this hint, ptxas merges the failing sides of a loop's tests, and the passing side then needs more instructions.
 #if defined(__NVCC__) && __CUDACC_VER_MAJOR__ >= 13
@@ -70,10 +72,9 @@ static __device__ __attribute__((used)) void (*first_function)(failed_access*) =
   "setp.eq.u32 passes, %0, 0;\n\t"                                                                                     \
   "@passes bra passed;\n\t" CULPRIT_FREQUENCY(1)
 #define CULPRIT_RECORD_AND_LEAVE(flags)                                                                                \
-  "call " CULPRIT_SYMBOL_TEXT(record_access) ", (%1, " flags ", %3, %4, %5, %6, %7, %8);\n\t"                                           \
-  "exit;\n"                                                                                                            \
-  "passed:\n\t" CULPRIT_FREQUENCY(100000)                                                                                                 \
-  "}"
+  "call " CULPRIT_SYMBOL_TEXT(record_access) ", (%1, " flags ", %3, %4, %5, %6, %7, %8);\n\t"                          \
+                                             "exit;\n"                                                                 \
+                                             "passed:\n\t" CULPRIT_FREQUENCY(100000) "}"
 #define CULPRIT_ACCESS_OPERANDS                                                                                        \
   "r"(u32(is_bad)), "l"(access.site), "n"(Flags), "r"(access.index[0]), "r"(access.index[1]), "l"(access.size),        \
       "l"(access.pointer), "l"(access.distance), "n"(Layout)
@@ -81,14 +82,17 @@ static __device__ __attribute__((used)) void (*first_function)(failed_access*) =
 enum branch_form { plain_branch, hidden_branch, hidden_branch_that_pauses };
 template <branch_form> struct branch {};
 template <u32 Flags>
-using branch_for = branch<!(Flags & hides_branch) ? plain_branch : Flags & pauses_warp ? hidden_branch_that_pauses : hidden_branch>;
+using branch_for = branch<!(Flags & hides_branch) ? plain_branch
+                          : Flags & pauses_warp   ? hidden_branch_that_pauses
+                                                  : hidden_branch>;
 
 /// If `is_bad`, each of these records and leaves.
 template <u32 Flags, u64 Layout>
 static __device__ CULPRIT_SMALL void leave_if(bool is_bad, failed_access access, branch<plain_branch>) {
   if (is_bad && pause_warp(Flags)) {
-    CULPRIT_SYMBOL(record_access)(access.site, try_lock_at_site(Flags), access.index[0], access.index[1], access.size,
-                          access.pointer, access.distance, Layout);
+    CULPRIT_SYMBOL(record_access)
+    (access.site, try_lock_at_site(Flags), access.index[0], access.index[1], access.size, access.pointer,
+     access.distance, Layout);
     leave();
   }
 }
@@ -138,7 +142,10 @@ template <u32 Flags> static __device__ CULPRIT_SMALL bool is_tested(const char* 
 
 template <class Index>
 static __device__ CULPRIT_SMALL failed_access access_through(u64 site, origin from, const char* pointer, Index index) {
-  return failed_access{site, {u32(index), excess(index)}, from.is_array ? from.size : not_an_array, address_of(pointer),
+  return failed_access{site,
+                       {u32(index), excess(index)},
+                       from.is_array ? from.size : not_an_array,
+                       address_of(pointer),
                        u64(pointer - from.pointer)};
 }
 
@@ -147,7 +154,9 @@ template <u32 Flags, u32 Element, u32 Alignment, class Index>
 static __device__ CULPRIT_SMALL bool is_bad_element(origin from, const char* pointer, Index index) {
   // An element may start at any offset in the object that is under `limit`. So this leaves a multiply-add and a comparison
   // for each access, and the rest is worked out once for each pointer.
-  const i64 room = i64(from.size) - (Flags & may_be_end ? -1 : Flags & starts_inside ? 0 : i64(Element) - 1);
+  const i64 room = i64(from.size) - (Flags & may_be_end      ? -1
+                                     : Flags & starts_inside ? Flags >> last_byte_shift & last_byte_mask
+                                                             : i64(Element) - 1);
   const u64 limit = (room < 0) | ((u32(address_of(pointer)) & (Alignment - 1)) != 0) ? 0 : u64(room);
   // Its product with the size of an element could wrap round, and land in the object.
   const bool wraps = (excess(index) + (1u << 17)) >> 18;
@@ -159,7 +168,8 @@ static __device__ CULPRIT_SMALL bool is_bad_element(origin from, const char* poi
 template <u32 Flags, u32 Element, u32 Alignment, class Index>
 static __device__ CULPRIT_SMALL void check_pointer(u64 site, origin from, const char* pointer, Index index) {
   leave_if<Flags, layout_of<Index>(Element, Alignment)>(is_bad_element<Flags, Element, Alignment>(from, pointer, index),
-                                                        access_through(site, from, pointer, index), branch_for<Flags>());
+                                                        access_through(site, from, pointer, index),
+                                                        branch_for<Flags>());
 }
 
 template <u32 Flags, class Index> static __device__ CULPRIT_SMALL bool is_bad_index(u64 extent, Index index) {
@@ -169,14 +179,16 @@ template <u32 Flags, class Index> static __device__ CULPRIT_SMALL bool is_bad_in
 
 template <u32 Flags, class Index> static __device__ CULPRIT_SMALL void check_index(u64 site, u64 extent, Index index) {
   leave_if<Flags, layout_of<Index>(0, 0)>(is_bad_index<Flags>(extent, index),
-                                          failed_access{site, {u32(index), excess(index)}, extent, 0, 0}, branch_for<Flags>());
+                                          failed_access{site, {u32(index), excess(index)}, extent, 0, 0},
+                                          branch_for<Flags>());
 }
 
 /// For `bytes` bytes from `pointer`. The index that it reports is that of the first byte that is outside.
-template <u32 Flags> static __device__ CULPRIT_SMALL void check_bytes(u64 site, origin from, const char* pointer, u64 bytes) {
+template <u32 Flags>
+static __device__ CULPRIT_SMALL void check_bytes(u64 site, origin from, const char* pointer, u64 bytes) {
   const u64 offset = from.offset + u64(pointer - from.pointer), room = offset < from.size ? from.size - offset : 0;
-  leave_if<Flags, layout_of<u64>(1, 1)>((bytes > room) & is_tested<Flags>(pointer), access_through(site, from, pointer, room),
-                                        branch_for<Flags>());
+  leave_if<Flags, layout_of<u64>(1, 1)>((bytes > room) & is_tested<Flags>(pointer),
+                                        access_through(site, from, pointer, room), branch_for<Flags>());
 }
 
 } // namespace detail

@@ -50,7 +50,9 @@ template <u32 Flags, class T> struct checked_pointer {
   origin from;
 
   template <class Index> CULPRIT_CHECKED T* at(Index index) const {
-    return CULPRIT_AT_RUN_TIME(void(), check_pointer<Flags, sizeof(T), alignment_for<T, Flags>::value>(site, from, bytes_at(base), index)), base + index;
+    return CULPRIT_AT_RUN_TIME(void(), check_pointer<Flags, sizeof(T), alignment_for<T, Flags>::value>(
+                                           site, from, bytes_at(base), index)),
+           base + index;
   }
   CULPRIT_INLINE bool is_bad(i64 index) const {
     return is_bad_element<Flags, sizeof(T), alignment_for<T, Flags>::value>(from, bytes_at(base), index);
@@ -169,12 +171,19 @@ CULPRIT_INLINE checked_bytes<Flags, To, From> in_bytes(u64 site, const To& to, c
 #define CULPRIT_PARAMETER_ORIGIN(name, parameter)                                                                      \
   culprit::detail::origin name __attribute__((unused)) = culprit::detail::origin_of(parameter);
 // Each of these wraps the pointer or array that another pointer is made from, and sets that one's origin.
-#define CULPRIT_FROM_POINTER(name, ...) culprit::detail::start_origin(name, __VA_ARGS__)
+#define CULPRIT_FROM_POINTER(name, ...) culprit::detail::start_origin(name, (__VA_ARGS__))
 #define CULPRIT_FROM_ORIGIN(name, other, ...) (void(name = other), __VA_ARGS__)
 #define CULPRIT_FROM_ARRAY(name, ...) (void(name = culprit::detail::origin_of_array(__VA_ARGS__)), __VA_ARGS__)
 #define CULPRIT_FROM_DYNAMIC_SHARED(name, ...)                                                                         \
   (void(name = culprit::detail::origin_of_dynamic_shared(__VA_ARGS__)), __VA_ARGS__)
 #else
+namespace culprit {
+namespace detail {
+/// The host registers each device variable. access_checks.h says what this one is for.
+static __device__ __attribute__((used)) void (*first_function)(bounds_payload*);
+} // namespace detail
+} // namespace culprit
+
 #define CULPRIT_IN(check, site, flags, ...) (__VA_ARGS__)
 #define CULPRIT_FROM(origin, site, flags, ...) (__VA_ARGS__)
 #define CULPRIT_IN_PLACE(check, site, flags, ...) (__VA_ARGS__)

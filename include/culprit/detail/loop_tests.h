@@ -25,8 +25,10 @@ static CULPRIT_INLINE loop_ends ends_of(Variable first, Bound bound, bool is_inc
   typedef decltype(first + bound) compared;
   const i64 most = sizeof(Variable) > 4 ? 1ll << 40 : 0x7fffffff, least = compared(-1) < 0 ? -most : 0;
   const i64 highest = i64(bound) - !is_inclusive;
-  const bool are_certain = (i64(first) >= least) & (i64(first) <= most) & (i64(bound) >= least) & (i64(bound) <= most - step);
-  return loop_ends{i64(first), highest < i64(first) ? highest : highest - i64(u64(highest - i64(first)) % step), are_certain};
+  const bool are_certain =
+      (i64(first) >= least) & (i64(first) <= most) & (i64(bound) >= least) & (i64(bound) <= most - step);
+  return loop_ends{i64(first), highest < i64(first) ? highest : highest - i64(u64(highest - i64(first)) % step),
+                   are_certain};
 }
 
 /// `exact` is the index, worked out in 64 bits. The loop works it out in its own type, where it may wrap round.

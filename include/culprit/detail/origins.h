@@ -53,7 +53,8 @@ static __device__ CULPRIT_SMALL place_in_object search_spans(u64 address, span_w
     const u64 lowest = address < lowest_address ? lowest_device_address : lowest_address;
     return place_in_object{address - lowest, address_limit - lowest};
   }
-  const u64 before = offset || held_to == between::second ? 0 : u64(found.before_high) << before_low_bits | found.before_low;
+  const u64 before =
+      offset || held_to == between::second ? 0 : u64(found.before_high) << before_low_bits | found.before_low;
   return place_in_object{before + offset, before + (found.kind == live_span ? u64(found.size) : 0)};
 }
 
@@ -74,7 +75,8 @@ static __device__ CULPRIT_SMALL u32 dynamic_shared_bytes() {
 /// of one. A pointer that is in neither is held to all that the block has, unless it is outside that already.
 static __device__ CULPRIT_SMALL place_in_object find_shared_object(u32 offset, bool is_shared, between held_to) {
   const u32 dynamic_start = shared_offset(dynamic_shared_start), dynamic_end = dynamic_start + dynamic_shared_bytes();
-  const bool is_dynamic = (offset + (held_to == between::second && dynamic_end > dynamic_start) > dynamic_start) & (offset <= dynamic_end);
+  const bool is_dynamic =
+      (offset + (held_to == between::second && dynamic_end > dynamic_start) > dynamic_start) & (offset <= dynamic_end);
   u32 start = is_dynamic ? dynamic_start : 0, end = dynamic_end;
 #ifdef CULPRIT_LISTS_SHARED_VARIABLES
   // The branch is in assembly, for the reason that access_checks.h gives.
@@ -85,8 +87,8 @@ static __device__ CULPRIT_SMALL place_in_object find_shared_object(u32 offset, b
       "setp.eq.u32 done, %2, 0;\n\t"
       "@done bra found;\n\t"
       "call (%0), " CULPRIT_SYMBOL_TEXT(find_shared_variable) ", (%1, %3);\n"
-      "found:\n\t"
-      "}"
+                                                              "found:\n\t"
+                                                              "}"
       : "=l"(ends)
       : "r"(offset), "r"(u32(is_shared & (offset < dynamic_start))), "r"(u32(held_to == between::both)));
   start = ends >> 32 ? u32(ends) : start;
@@ -122,8 +124,14 @@ static __device__ CULPRIT_SMALL origin look_up(const volatile void* any) {
   // A local array whose address became a number could not be kept in registers.
   const place_in_object global = find_global_object(is_global ? reinterpret_cast<u64>(pointer) : 0);
   const place_in_object shared = find_shared_object(is_shared ? shared_offset(pointer) : 0, is_shared, between::both);
-  return origin{pointer, is_global ? global.offset : is_shared ? shared.offset : unlimited().offset,
-                is_global ? global.size : is_shared ? shared.size : unlimited().size, false};
+  return origin{pointer,
+                is_global   ? global.offset
+                : is_shared ? shared.offset
+                            : unlimited().offset,
+                is_global   ? global.size
+                : is_shared ? shared.size
+                            : unlimited().size,
+                false};
 }
 
 /// Looks up the pointer that is `Offset` bytes into a parameter. nvcc does not move a lookup out of a loop, but after this one

@@ -71,7 +71,8 @@ private:
       std::size_t address = segment.address;
       if (is_private) culprit_process_engine()->note_tensor(culprit_segment_of_graph, address, segment.total_size);
       for (const auto& block : segment.blocks) {
-        if (block.active) culprit_process_engine()->note_tensor(culprit_tensor_allocated, address, block.requested_size);
+        if (block.active)
+          culprit_process_engine()->note_tensor(culprit_tensor_allocated, address, block.requested_size);
         address += block.size;
       }
     }
@@ -87,7 +88,9 @@ private:
   std::vector<change> early_;
 };
 
-__attribute__((constructor(102))) void offer_tensors() { culprit_process_engine()->offer_tensors(tensor_follower::follow); }
+__attribute__((constructor(102))) void offer_tensors() {
+  culprit_process_engine()->offer_tensors(tensor_follower::follow);
+}
 
 } // namespace
 } // namespace culprit::detail

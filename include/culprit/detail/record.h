@@ -56,7 +56,10 @@ enum bounds_bits : u32 {
   /// Only a member of the element is used, so the element may be cut short by the allocation's end.
   starts_inside = 1u << 13,
   /// The caller may only want the address, so one past the end is allowed.
-  may_be_end = 1u << 14
+  may_be_end = 1u << 14,
+  /// With starts_inside: the offset in the element of the last byte that is known to be used. It takes the payload's bits.
+  last_byte_shift = payload_shift,
+  last_byte_mask = payload_mask
 };
 
 enum capacity : u32 {

@@ -68,7 +68,7 @@ template <class T> static __host__ __device__ CULPRIT_SMALL T& list_shared_varia
   const u32 offset = shared_offset(start);
   i64 zero;
   asm("call " CULPRIT_SYMBOL_TEXT(list_shared_variable) ", (%1, %2);\n\t"
-      "mov.u64 %0, 0;"
+                                                        "mov.u64 %0, 0;"
       : "=l"(zero)
       : "r"(offset), "r"(offset + u32(sizeof(T))));
   return *reinterpret_cast<T*>(start + zero);
