@@ -108,6 +108,6 @@ extern "C" constinit const culprit_engine culprit_own_engine = {
     .last_report = library::last_report,
     .to_json = library::to_json,
     .note_failure = library::note_failure,
-    .mark_block = mark_block,
+    .mark_block = library::mark_block,
     .offer_tensors = offer_tensors,
     .note_tensor = note_tensor};

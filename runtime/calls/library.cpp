@@ -5,7 +5,9 @@
 #include "runtime/gpu/pointers.h"
 #include "runtime/launches/labels.h"
 #include "runtime/process/contexts.h"
+#include "runtime/process/memory_watch.h"
 #include "runtime/process/probes.h"
+#include "runtime/process/units.h"
 #include "runtime/process/waits.h"
 #include "runtime/report/error_class.h"
 #include "runtime/report/values.h"
@@ -214,6 +216,20 @@ void note_failure(culprit_text report) {
       *(this_thread().last_raised = outcome_of(detail::report_from_bytes(report.data, report.size)));
   write_report(result.report);
   print_report(result.report, printing::first_line);
+}
+
+void mark_block(const culprit_binary* binary, const void* pointer, size_t bytes, void* stream) {
+  if (!any_unit_checks_bounds || !pointer) return;
+  const culprit_cudart& cudart = *binary->cudart;
+  const context_state* context = current_context(this_thread(), cudart);
+  if (!context) return;
+  bool is_in_graph = false;
+  if (state().has_open_capture) {
+    const quiet_calls quiet(cudart);
+    is_in_graph = is_capturing(cudart, static_cast<cudaStream_t>(stream)).value_or(true);
+  }
+  state().allocations.mark_block(*context, reinterpret_cast<u64>(pointer), bytes, is_in_graph);
+  publish_if_urgent();
 }
 
 } // namespace culprit::runtime::library

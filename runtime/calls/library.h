@@ -23,5 +23,7 @@ culprit_text last_report();
 culprit_text to_json(culprit_text report);
 /// For <culprit/opencl.h>, which throws for itself.
 void note_failure(culprit_text report);
+/// For <culprit/pool.h>.
+void mark_block(const culprit_binary* binary, const void* pointer, size_t bytes, void* stream);
 
 } // namespace culprit::runtime::library

@@ -180,7 +180,7 @@ std::vector<memory_object> allocation_table::find_objects(u64 base) {
   return found;
 }
 
-std::optional<detail::span_directory> allocation_table::span_directory(gpu_context& context) {
+const void* allocation_table::span_directory(gpu_context& context) {
   const std::lock_guard lock(mutex_);
   return table_.spans_of(context.name.id).create(context);
 }

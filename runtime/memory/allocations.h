@@ -47,9 +47,9 @@ public:
   /// holder may be waiting in the driver for the failed kernel.
   std::vector<memory_object> find_objects(u64 base);
 
-  /// The context's table, which is made on the first call. Nothing if there is no memory for it. Needs the context's
+  /// The context's table, which is made on the first call. Null if there is no memory for it. Needs the context's
   /// gpu_mutex, and an own_calls.
-  std::optional<detail::span_directory> span_directory(gpu_context& context);
+  const void* span_directory(gpu_context& context);
   /// Brings the context's table up to date for a launch on `on`. `has_launches` says whether any may still be running.
   void prepare_launch(gpu_context& context, const stream_name& on, std::span<const argument_word> arguments,
                       const std::function<bool()>& has_launches);

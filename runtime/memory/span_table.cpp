@@ -38,11 +38,9 @@ u64 span_table::add_chunk(gpu_context& target, size_t length) {
   return chunks_.emplace(reinterpret_cast<u64>(made), empty).first->first;
 }
 
-std::optional<detail::span_directory> span_table::create(gpu_context& target) {
+const void* span_table::create(gpu_context& target) {
   if (!directory_) directory_ = add_chunk(target, page_count);
-  if (!directory_) return std::nullopt;
-  return detail::span_directory{reinterpret_cast<const span*>(directory_),
-                                page_count - 1}; // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<const void*>(directory_); // NOLINT(performance-no-int-to-ptr)
 }
 
 span& span_table::copy_of(u64 slot) {

@@ -16,8 +16,8 @@ public:
   /// Whether the allocation at `base` is a part of the table itself.
   bool owns(u64 base) const { return chunks_.contains(base); }
 
-  /// These two need the context's gpu_mutex, and an own_calls. create() returns nothing if the device has no room.
-  std::optional<detail::span_directory> create(gpu_context& target);
+  /// These two need the context's gpu_mutex, and an own_calls. create() returns the directory, or null if there is no room.
+  const void* create(gpu_context& target);
   /// Uploads what has changed, and no more, so that its cost does not depend on how many objects there are.
   void publish(gpu_context& target, const object_layers& objects);
 

@@ -58,7 +58,7 @@ context_pointer look_up_context(const culprit_cudart& cudart) {
   return find_or_add(name, cudart);
 }
 
-void set_symbol(const bindable_unit& unit, const void* symbol, const auto& value, cudaStream_t stream) {
+void set_symbol(const bindable_unit& unit, const void* symbol, const void* const& value, cudaStream_t stream) {
   const quiet_calls quiet(*unit.cudart);
   unit.cudart->cudaMemcpyToSymbolAsync(symbol, &value, sizeof value, 0, cudaMemcpyHostToDevice, stream);
 }
@@ -82,12 +82,11 @@ void bind_units(context_state& context) {
         "cannot set up the checks on " + device +
             ", so one that fails will trap, without its text or line: " + code_text(context.cudart, status));
   if (status == cudaSuccess && !units.empty()) {
-    const std::optional<detail::span_directory> spans =
-        any_unit_checks_bounds ? state().allocations.span_directory(context) : std::nullopt;
+    const void* const spans = any_unit_checks_bounds ? state().allocations.span_directory(context) : nullptr;
     // A unit with no image for this device cannot be bound, and cannot run either.
     for (const bindable_unit& unit : units) {
       set_symbol(unit, unit.info->state_symbol, context.state(), context.private_stream());
-      if (unit.info->spans_symbol && spans) set_symbol(unit, unit.info->spans_symbol, *spans, context.private_stream());
+      if (unit.info->spans_symbol) set_symbol(unit, unit.info->spans_symbol, spans, context.private_stream());
     }
     context.cudart.cudaStreamSynchronize(context.private_stream());
     context.units_bound += units.size();

@@ -1,7 +1,5 @@
 #include "runtime/process/memory_watch.h"
 
-#include "runtime/process/contexts.h"
-#include "runtime/process/units.h"
 #include "runtime/support/loaded_objects.h"
 
 #include <cstring>
@@ -91,20 +89,6 @@ void watch_driver_frees() {
           object.redirect(slot, reinterpret_cast<void*>(watchers[i].second));
     });
   });
-}
-
-void mark_block(const culprit_binary* binary, const void* pointer, size_t bytes, void* stream) {
-  if (!any_unit_checks_bounds || !pointer) return;
-  const culprit_cudart& cudart = *binary->cudart;
-  const context_state* context = current_context(this_thread(), cudart);
-  if (!context) return;
-  bool is_in_graph = false;
-  if (state().has_open_capture) {
-    const quiet_calls quiet(cudart);
-    is_in_graph = is_capturing(cudart, static_cast<cudaStream_t>(stream)).value_or(true);
-  }
-  state().allocations.mark_block(*context, reinterpret_cast<u64>(pointer), bytes, is_in_graph);
-  publish_if_urgent();
 }
 
 void offer_tensors(bool (*follow)()) {

@@ -1,4 +1,4 @@
-// Tells the table of --bounds what it cannot learn from cudart's allocations: the arguments of launches, pools' blocks,
+// Tells the table of --bounds what it cannot learn from cudart's allocations: the arguments of launches,
 // PyTorch's tensors, and frees through the driver API.
 #pragma once
 
@@ -17,7 +17,6 @@ void publish_if_urgent();
 void watch_driver_frees();
 
 // The engine's functions of these names. culprit/detail/abi.h describes them.
-void mark_block(const culprit_binary* binary, const void* pointer, size_t bytes, void* stream);
 void offer_tensors(bool (*follow_tensors)());
 void note_tensor(culprit_tensor_event event, size_t address, size_t bytes);
 

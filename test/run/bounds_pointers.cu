@@ -1,6 +1,8 @@
 // --bounds holds a pointer to the object that it was made from, and stops those that lead nowhere.
 // RUN: %with_bounds %s -o %t
 // RUN: %t
+// RUN: %with_bounds -rdc=true %s -o %t.relocatable
+// RUN: %t.relocatable
 #include "bounds_finding.h"
 
 __global__ void derived(int which, int* p, int* other, long far) {

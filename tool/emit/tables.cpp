@@ -60,11 +60,6 @@ std::string unit_settings(const unit_plan& plan, llvm::ArrayRef<site_texts> text
   std::string text = "#define CULPRIT_UNIT_NAME " + string_literal(request.source) + "\n";
   if (records(plan)) text += "#define CULPRIT_UNIT_RECORDS\n";
   if (records(plan) && request.options.bounds) text += "#define CULPRIT_UNIT_BOUNDS\n";
-  if (request.options.bounds && request.relocatable)
-    text +=
-        "#define CULPRIT_UNIT_TAG _" +
-        std::to_string(llvm::xxh3_64bits(request.directory + request.source + llvm::join(request.parse_args, " "))) +
-        "\n";
   const auto polls = [](const auto& group) { return group.second.flags & detail::polls; };
   if (llvm::any_of(plan.kernel_groups, polls)) text += "#define CULPRIT_UNIT_POLLS\n";
   if (!plan.shared_variables.empty()) text += "#define CULPRIT_UNIT_SHARED_VARIABLES\n";

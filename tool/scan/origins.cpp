@@ -88,6 +88,7 @@ struct base_search {
       return;
     }
     if (const auto* choice = dyn_cast<ConditionalOperator>(pointer)) {
+      has_moved = true;
       add_pointer(*choice->getTrueExpr());
       return add_pointer(*choice->getFalseExpr());
     }

@@ -38,8 +38,8 @@ template <class Index> static CULPRIT_INLINE u32 excess(Index index) {
 }
 
 /// Takes a failed_access, field by field.
-CULPRIT_NAMED void CULPRIT_SYMBOL(record_access)(u64 site, u32 flags, u32 first, u32 second, u64 size, u64 pointer,
-                                                 u64 distance, u64 layout) {
+CULPRIT_NAMED void culprit_record_access(u64 site, u32 flags, u32 first, u32 second, u64 size, u64 pointer,
+                                         u64 distance, u64 layout) {
   const u32 element_bytes = u32(layout >> 16);
   const u64 index = layout & 1 ? first : u64(int(first)) + (u64(second) << 32);
   const place_in_object place = size == not_an_array ? look_up_again(pointer - distance) : place_in_object{0, size};
@@ -53,9 +53,9 @@ CULPRIT_NAMED void CULPRIT_SYMBOL(record_access)(u64 site, u32 flags, u32 first,
 /// PTX must declare a function before assembly calls it, and nvcc does that only for the calls that it can see. It writes the
 /// functions whose addresses are in variables first, such as virtual ones, and this variable comes before any of the user's.
 static __device__ __noinline__ void declare_named_functions(bounds_payload* any) {
-  CULPRIT_SYMBOL(record_access)(any->pointer, 0, 0, 0, 0, 0, 0, 0);
+  culprit_record_access(any->pointer, 0, 0, 0, 0, 0, 0, 0);
 #ifdef CULPRIT_LISTS_SHARED_VARIABLES
-  CULPRIT_SYMBOL(list_shared_variable)(u32(CULPRIT_SYMBOL(find_shared_variable)(any->alignment, 0)), 0);
+  culprit_list_shared_variable(u32(culprit_find_shared_variable(any->alignment, 0)), 0);
 #endif
 }
 static __device__ __attribute__((used)) void (*first_function)(bounds_payload*) = declare_named_functions;
@@ -72,9 +72,9 @@ static __device__ __attribute__((used)) void (*first_function)(bounds_payload*) 
   "setp.eq.u32 passes, %0, 0;\n\t"                                                                                     \
   "@passes bra passed;\n\t" CULPRIT_FREQUENCY(1)
 #define CULPRIT_RECORD_AND_LEAVE(flags)                                                                                \
-  "call " CULPRIT_SYMBOL_TEXT(record_access) ", (%1, " flags ", %3, %4, %5, %6, %7, %8);\n\t"                          \
-                                             "exit;\n"                                                                 \
-                                             "passed:\n\t" CULPRIT_FREQUENCY(100000) "}"
+  "call culprit_record_access, (%1, " flags ", %3, %4, %5, %6, %7, %8);\n\t"                                           \
+  "exit;\n"                                                                                                            \
+  "passed:\n\t" CULPRIT_FREQUENCY(100000) "}"
 #define CULPRIT_ACCESS_OPERANDS                                                                                        \
   "r"(u32(is_bad)), "l"(access.site), "n"(Flags), "r"(access.index[0]), "r"(access.index[1]), "l"(access.size),        \
       "l"(access.pointer), "l"(access.distance), "n"(Layout)
@@ -90,9 +90,8 @@ using branch_for = branch<!(Flags & hides_branch) ? plain_branch
 template <u32 Flags, u64 Layout>
 static __device__ CULPRIT_SMALL void leave_if(bool is_bad, failed_access access, branch<plain_branch>) {
   if (is_bad && pause_warp(Flags)) {
-    CULPRIT_SYMBOL(record_access)
-    (access.site, try_lock_at_site(Flags), access.index[0], access.index[1], access.size, access.pointer,
-     access.distance, Layout);
+    culprit_record_access(access.site, try_lock_at_site(Flags), access.index[0], access.index[1], access.size,
+                          access.pointer, access.distance, Layout);
     leave();
   }
 }

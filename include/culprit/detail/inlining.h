@@ -26,17 +26,7 @@
 #define CULPRIT_COLD_PART static __device__ __forceinline__
 #endif
 
-// CULPRIT_NAMED is called from assembly, so it keeps its parameters, and has a symbol that CULPRIT_SYMBOL_TEXT can spell. That
-// differs from unit to unit in relocatable code, since nvlink can crash when it drops one of two such functions.
-#ifndef CULPRIT_UNIT_TAG
-#define CULPRIT_UNIT_TAG
-#endif
-#define CULPRIT_PASTE(first, second) first##second
-#define CULPRIT_JOIN(first, second) CULPRIT_PASTE(first, second)
-#define CULPRIT_QUOTE(...) #__VA_ARGS__
-#define CULPRIT_TEXT(...) CULPRIT_QUOTE(__VA_ARGS__)
-#define CULPRIT_SYMBOL(name) CULPRIT_JOIN(culprit_##name, CULPRIT_UNIT_TAG)
-#define CULPRIT_SYMBOL_TEXT(name) CULPRIT_TEXT(CULPRIT_JOIN(culprit_##name, CULPRIT_UNIT_TAG))
+// CULPRIT_NAMED is called from assembly, so it keeps its name and its parameters. The device linker keeps one unit's copy.
 #if defined(CULPRIT_UNIT_SEPARATE) && !defined(__CUDACC_DEBUG__) && defined(__NVCC__) && defined(__local_maxnreg__)
 #define CULPRIT_NAMED extern "C" inline __device__ __noinline__ __attribute__((used)) __local_maxnreg__(24)
 #else

@@ -27,15 +27,15 @@ static __device__ CULPRIT_SMALL span_words load_span(const span* from) {
   span_words words;
   // A kernel that polls may be handed memory that was allocated after its launch, so it must not keep old spans in L1.
 #ifdef CULPRIT_UNIT_POLLS
-  asm("ld.global.cg.v2.u64 {%0, %1}, [%2];" : "=l"(words.base), "=l"(words.size) : "l"(from));
+  asm volatile("ld.global.cg.v2.u64 {%0, %1}, [%2];" : "=l"(words.base), "=l"(words.size) : "l"(from));
 #else
-  asm("ld.global.nc.v2.u64 {%0, %1}, [%2];" : "=l"(words.base), "=l"(words.size) : "l"(from));
+  asm volatile("ld.global.nc.v2.u64 {%0, %1}, [%2];" : "=l"(words.base), "=l"(words.size) : "l"(from));
 #endif
   return words;
 }
 
 static __device__ CULPRIT_SMALL span_words load_page(u64 address) {
-  return load_span(unit_spans.pages + (u32(address >> page_shift) & unit_spans.mask));
+  return unit_spans ? load_span(unit_spans + u32(address >> page_shift) % page_count) : span_words{0, 0};
 }
 
 static __device__ CULPRIT_SMALL place_in_object search_spans(u64 address, span_words words, between held_to) {
@@ -86,9 +86,9 @@ static __device__ CULPRIT_SMALL place_in_object find_shared_object(u32 offset, b
       "mov.u64 %0, 0;\n\t"
       "setp.eq.u32 done, %2, 0;\n\t"
       "@done bra found;\n\t"
-      "call (%0), " CULPRIT_SYMBOL_TEXT(find_shared_variable) ", (%1, %3);\n"
-                                                              "found:\n\t"
-                                                              "}"
+      "call (%0), culprit_find_shared_variable, (%1, %3);\n"
+      "found:\n\t"
+      "}"
       : "=l"(ends)
       : "r"(offset), "r"(u32(is_shared & (offset < dynamic_start))), "r"(u32(held_to == between::both)));
   start = ends >> 32 ? u32(ends) : start;

@@ -34,7 +34,7 @@ static __device__ CULPRIT_SMALL u32 shared_tag() {
 
 /// A kernel's threads list the same variables in the same order, so only the first few on each multiprocessor write. If two
 /// disagree, one entry is lost until it is listed again, and its variable is not checked meanwhile.
-CULPRIT_NAMED void CULPRIT_SYMBOL(list_shared_variable)(u32 start, u32 end) {
+CULPRIT_NAMED void culprit_list_shared_variable(u32 start, u32 end) {
   if (!unit_state) return;
   u64* const row = shared_row();
   const u64 entry = u64(shared_tag()) << tag_shift | u64(end) << shared_bits | start;
@@ -48,7 +48,7 @@ CULPRIT_NAMED void CULPRIT_SYMBOL(list_shared_variable)(u32 start, u32 end) {
 
 /// The start of the listed variable that `offset` is in, and in the high half its end; that is 0 if there is none. If the
 /// offset is exactly where another variable ends, and `takes_both` is 1, the start is that one's.
-CULPRIT_NAMED u64 CULPRIT_SYMBOL(find_shared_variable)(u32 offset, u32 takes_both) {
+CULPRIT_NAMED u64 culprit_find_shared_variable(u32 offset, u32 takes_both) {
   if (!unit_state) return 0;
   const u64* const row = shared_row();
   const u32 tag = shared_tag();
@@ -67,8 +67,8 @@ template <class T> static __host__ __device__ CULPRIT_SMALL T& list_shared_varia
   char* const start = const_cast<char*>(&reinterpret_cast<const volatile char&>(variable));
   const u32 offset = shared_offset(start);
   i64 zero;
-  asm("call " CULPRIT_SYMBOL_TEXT(list_shared_variable) ", (%1, %2);\n\t"
-                                                        "mov.u64 %0, 0;"
+  asm("call culprit_list_shared_variable, (%1, %2);\n\t"
+      "mov.u64 %0, 0;"
       : "=l"(zero)
       : "r"(offset), "r"(offset + u32(sizeof(T))));
   return *reinterpret_cast<T*>(start + zero);

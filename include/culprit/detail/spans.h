@@ -44,12 +44,6 @@ struct alignas(16) span {
   u64 before_low : before_low_bits;
 };
 
-struct span_directory {
-  const span* pages;
-  /// What a page's number is masked with.
-  u32 mask;
-};
-
 /// A pointer that is in no known object is held to the addresses that can exist. The lowest are the static variables of a
 /// program that is not position-independent. A pointer under them is null, with perhaps an offset, and is held to the first
 /// address that a device's memory may have.

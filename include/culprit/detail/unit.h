@@ -6,7 +6,6 @@
 //   CULPRIT_UNIT_SHARED_VARIABLES  with index checks: it makes pointers to static shared variables
 //   CULPRIT_UNIT_ROLL_CALLS  it has roll calls
 //   CULPRIT_UNIT_SEPARATE  it is relocatable, and not meant for link-time optimisation
-//   CULPRIT_UNIT_TAG       with index checks, if it is relocatable: a word that no other unit has
 //   CULPRIT_UNIT_NATIVE_SITES  under CULPRIT_NEVER_BOUND, the text, file and line of each site
 // The launcher defines CULPRIT_NEVER_BOUND for device code alone, such as PTX, which another program will load.
 #pragma once
@@ -23,9 +22,8 @@ namespace detail {
 static __device__ device_state* unit_state;
 #endif
 #ifdef CULPRIT_UNIT_BOUNDS
-static __device__ span no_span;
-/// Until the runtime binds this unit, it is a directory with one empty span.
-static __constant__ span_directory unit_spans = {&no_span, 0};
+/// The directory of spans.h. Null until the runtime binds this unit.
+static __constant__ const span* unit_spans;
 #endif
 
 // Host code is also parsed in device passes, and may sit in a function for both sides. There it does nothing.
