@@ -181,7 +181,7 @@ void* load_kernels() {
   return kernels;
 }
 
-bool launch(void* kernels, CUfunction own_kernels::*kernel, cudaStream_t stream, void** arguments) {
+bool launch(void* kernels, CUfunction own_kernels::* kernel, cudaStream_t stream, void** arguments) {
   const CUfunction function = kernels ? static_cast<own_kernels*>(kernels)->*kernel : nullptr;
   return function &&
          driver()->cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream, arguments, nullptr) == CUDA_SUCCESS;

@@ -17,7 +17,7 @@ bool records(const unit_plan& plan) {
 
 std::string site_row(const planned_site& site, const site_texts& texts) {
   const site_fact& fact = site.fact;
-  const auto pair = [&](std::string operand::*field) {
+  const auto pair = [&](std::string operand::* field) {
     return "{" + string_literal(texts.operands[0].*field) + ", " + string_literal(texts.operands[1].*field) + "}";
   };
   const std::vector<std::string> fields = {hex_literal(site.id),
