@@ -1,7 +1,9 @@
 import json
 import os
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch.utils.cpp_extension import load
@@ -12,7 +14,7 @@ link_flags = subprocess.check_output(["culprit", "flags", "--link"], text=True).
 ops = load("tensors", [str(path) for path in Path(__file__).parent.glob("*.cu")], extra_ldflags=[link_flags])
 
 
-def report_of(call, *arguments):
+def report_of(call: Callable[..., None], *arguments: object) -> Any:
     try:
         call(*arguments)
         torch.cuda.synchronize()
@@ -23,7 +25,7 @@ def report_of(call, *arguments):
     raise AssertionError("nothing was raised")
 
 
-def finding(call, *arguments):
+def finding(call: Callable[..., None], *arguments: object) -> tuple[int, int]:
     report = report_of(call, *arguments)
     return report["index"], report["extent"]
 
