@@ -14,12 +14,13 @@ link_flags = subprocess.check_output(["culprit", "flags", "--link"], text=True).
 ops = load("tensors", [str(path) for path in Path(__file__).parent.glob("*.cu")], extra_ldflags=[link_flags])
 
 
-def report_of(call: Callable[..., None], *arguments: object) -> Any:
+def report_of(call: Callable[..., None], *arguments: object) -> dict[str, Any]:
     try:
         call(*arguments)
         torch.cuda.synchronize()
     except RuntimeError:
-        report = json.loads(Path(os.environ["TORCH_EXTENSIONS_DIR"], "reports").read_text().splitlines()[-1])
+        lines = Path(os.environ["TORCH_EXTENSIONS_DIR"], "reports").read_text().splitlines()
+        report: dict[str, Any] = json.loads(lines[-1])
         assert report["type"] == "bounds_error" and report["context_alive"], report
         return report
     raise AssertionError("nothing was raised")
