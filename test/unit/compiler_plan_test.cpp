@@ -196,7 +196,10 @@ TEST_F(plan, an_access_gets_the_one_check_that_suits_all_its_copies) {
   std::vector<std::optional<bounds_check>> checks;
   for (planned_site& site : make().sites) checks.push_back(site.fact.as<bounds_facts>().common_check());
   EXPECT_THAT(checks, ElementsAre(in_array, in_allocation, std::nullopt, std::nullopt));
-  EXPECT_THAT(each(&planned_site::is_listed), ElementsAre(true, true, false, false));
+  // The third cannot be checked, which `sites` must say. The fourth needs no check.
+  EXPECT_THAT(each(&planned_site::is_listed), ElementsAre(true, true, true, false));
+  EXPECT_THAT(each(&planned_site::status), ElementsAre(site_status::instrumented, site_status::instrumented,
+                                                       site_status::unchecked, site_status::compiled_out));
 }
 
 TEST_F(plan, what_a_pinned_file_includes_is_left_alone_unless_it_is_optional) {
