@@ -316,9 +316,8 @@ void find_bounds_site(scan_context& context, const visit& at) {
     const QualType element = element_of(found);
     const auto written = static_cast<unsigned>(context.ast.getTypeAlignInChars(element).getQuantity());
     const bool is_lowered = written < context.ast.getTypeAlignInChars(element.getCanonicalType()).getQuantity();
-    seen.alignment = is_packed(*found.base->IgnoreParenImpCasts())
-                         ? 1
-                         : std::min(use.alignment, is_lowered ? written : use.alignment);
+    seen.alignment = is_lowered ? std::min(use.alignment, written) : use.alignment;
+    if (is_packed(*found.base->IgnoreParenImpCasts())) seen.alignment = 1;
   }
   add_origins(seen, found, context, at);
   if (at.function && !at.function->isDependentContext())

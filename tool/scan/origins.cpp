@@ -14,8 +14,6 @@ namespace {
 using base = origin_finder::base;
 using base_list = SmallVector<base, 1>;
 
-bool is_data_pointer(QualType type) { return type->isPointerType() && !type->isFunctionPointerType(); }
-
 const CXXRecordDecl* closure_of(const DeclContext* function) {
   const auto* method = dyn_cast<CXXMethodDecl>(function);
   return method && method->getParent()->isLambda() ? method->getParent() : nullptr;
@@ -97,7 +95,7 @@ struct base_search {
     if (conversion && conversion->getCastKind() == CK_ArrayToPointerDecay && add_object(*conversion->getSubExpr()))
       return;
     if (conversion && conversion->getCastKind() != CK_LValueBitCast &&
-        is_data_pointer(conversion->getSubExpr()->getType()))
+        conversion->getSubExpr()->getType()->isObjectPointerType())
       return add_pointer(*conversion->getSubExpr());
     if (sum && sum->isAdditiveOp()) {
       has_moved = true;
@@ -127,7 +125,7 @@ struct base_search {
     if (const auto* element = dyn_cast<ArraySubscriptExpr>(object)) pointer = element->getBase();
     if (const auto* unary = dyn_cast<UnaryOperator>(object); unary && unary->getOpcode() == UO_Deref)
       pointer = unary->getSubExpr();
-    if (!pointer || !is_data_pointer(pointer->getType())) return false;
+    if (!pointer || !pointer->getType()->isObjectPointerType()) return false;
     // The call of an overloaded `->` has no text of its own.
     if (isa<CXXThisExpr, CXXOperatorCallExpr>(pointer->IgnoreParenImpCasts())) return false;
     has_moved = true;
@@ -185,7 +183,7 @@ void origin_finder::follow_pointers(const FunctionDecl& function, bool is_partly
   const CompoundStmt* body = body_for_origins(&function);
   // Returns whether it is a pointer. The same text may be a pointer in one instantiation only.
   const auto declare = [&](const VarDecl& variable) {
-    const bool is_pointer = is_data_pointer(variable.getType());
+    const bool is_pointer = variable.getType()->isObjectPointerType();
     if (!is_pointer && !function.isTemplateInstantiation()) return false;
     followed& pointer = pointers_[{variable.getLocation(), variable.getLocation()}];
     pointer.variable = name_of(&variable);
@@ -215,7 +213,7 @@ void origin_finder::follow_pointers(const FunctionDecl& function, bool is_partly
       const bool assigns = assignment && assignment->getOpcode() == BO_Assign;
       if (!assigns && !isa<DeclRefExpr>(statement)) return;
       const VarDecl* variable = own_variable(assigns ? *assignment->getLHS() : cast<Expr>(statement), function);
-      if (!variable || !is_data_pointer(variable->getType())) return;
+      if (!variable || !variable->getType()->isObjectPointerType()) return;
       // The function round a lambda does not follow what the lambda sets.
       const bool is_followed = code == body && variable->getDeclContext() == &function;
       if (assigns && is_followed)
