@@ -16,6 +16,7 @@ add_library(culprit_compiler STATIC
   scan/functions.cpp
   scan/hazards.cpp
   scan/launch_sites.cpp
+  scan/local_pointers.cpp
   scan/loop_tests.cpp
   scan/lost_code.cpp
   scan/meetings.cpp

@@ -12,6 +12,8 @@ using detail::node_length, detail::node_shift, detail::page_count, detail::page_
 constexpr size_t nodes_in_chunk = 256;
 /// One copy that covers a gap of this many bytes costs less than two.
 constexpr u64 widest_gap = 16 << 10;
+/// An object's span also stands for the bytes that are reserved after its end, which are at most this many.
+constexpr u64 most_past_end = 512;
 
 u64 last_of(u64 address, u32 shift) { return address | ((u64{1} << shift) - 1); }
 
@@ -19,7 +21,7 @@ u64 last_of(u64 address, u32 shift) { return address | ((u64{1} << shift) - 1); 
 bool belongs_to_other_page(span present, u64 page) {
   if (present.kind == detail::link_span) return present.size != page;
   return present.base &&
-         (page < present.base >> page_shift || page > (present.base + present.size + 512) >> page_shift);
+         (page < present.base >> page_shift || page > (present.base + present.size + most_past_end) >> page_shift);
 }
 
 } // namespace

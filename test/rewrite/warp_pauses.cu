@@ -22,6 +22,12 @@ extern "C" __global__ void counted(int* p, int n) {
     while (0);
 }
 
+// CHECK-LABEL: .entry counted_by_assignment(
+// CHECK-NOT: atom.global.exch
+extern "C" __global__ void counted_by_assignment(int* p, int n) {
+  for (int i = 0; i < n; i = i + blockDim.x) assert(p[i]);
+}
+
 // CHECK-LABEL: .entry before_an_open_loop(
 // CHECK: atom.global.exch
 extern "C" __global__ void before_an_open_loop(int* p, int n) {

@@ -1,5 +1,4 @@
-// The text of an access under --bounds: its pointer or array is wrapped in a macro of include/culprit/detail/bounds.h.
-#include "tool/emit/loop_tests.h"
+#include "tool/emit/bounds_sites.h"
 
 #include "culprit/detail/record.h"
 
@@ -19,6 +18,7 @@ unsigned flags_for(const planned_site& site, const bounds_facts& facts) {
   if (flags & detail::starts_inside)
     flags |= std::min<unsigned>(facts.last_byte, detail::last_byte_mask) << detail::last_byte_shift;
   if (site.has_local_origin) return flags | detail::may_be_local;
+  if (facts.is_often_local) flags |= detail::often_local;
   return facts.may_be_constant ? flags : flags | detail::hides_branch;
 }
 

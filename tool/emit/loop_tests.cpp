@@ -1,5 +1,7 @@
 #include "tool/emit/loop_tests.h"
 
+#include "tool/emit/bounds_sites.h"
+
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 

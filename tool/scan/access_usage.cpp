@@ -18,10 +18,8 @@ bool is_used_at_once(const Decl& reference, ArrayRef<const Stmt*> statements) {
   };
   const auto uses = [&](const Stmt& part) {
     const auto* conversion = dyn_cast<ImplicitCastExpr>(&part);
-    const auto* assignment = dyn_cast<BinaryOperator>(&part);
-    const Expr* used = conversion && conversion->getCastKind() == CK_LValueToRValue ? conversion->getSubExpr()
-                       : assignment && assignment->isAssignmentOp()                 ? assignment->getLHS()
-                                                                                    : stepped_operand(part);
+    const Expr* used =
+        conversion && conversion->getCastKind() == CK_LValueToRValue ? conversion->getSubExpr() : changed_operand(part);
     while (const auto* member = dyn_cast_or_null<MemberExpr>(used)) used = member->getBase();
     const auto* named = used ? dyn_cast<DeclRefExpr>(used->IgnoreParens()) : nullptr;
     return named && named->getDecl() == &reference;

@@ -32,13 +32,6 @@ access unchecked(const Expr& base, SourceLocation mark, const char* why) {
   return {.base = &base, .mark = mark, .check = bounds_check::impossible, .why_impossible = why};
 }
 
-/// Whether `object` is a variable, a member of one, or a member of `this`. No address is computed for those.
-bool is_named(const Expr& object) {
-  const auto* member = dyn_cast<MemberExpr>(object.IgnoreParenImpCasts());
-  if (!member) return isa<DeclRefExpr>(object.IgnoreParenImpCasts());
-  return member->isArrow() ? isa<CXXThisExpr>(member->getBase()->IgnoreParenImpCasts()) : is_named(*member->getBase());
-}
-
 /// As `&x` and `(T*)&x` do.
 bool names_object(const Expr& pointer) {
   const auto* address = dyn_cast<UnaryOperator>(pointer.IgnoreParenCasts());
@@ -160,6 +153,24 @@ QualType element_of(const access& found) {
   return found.operand == bounds_operand::object ? found.base->getType() : found.base->getType()->getPointeeType();
 }
 
+/// Whether the element `offset` places from `pointer` is in an array that is named, and constants alone show it, as in `*&a[2]`.
+bool is_in_named_array(const Expr& pointer, std::int64_t offset, const ASTContext& ast) {
+  const auto moved_by = [&](const Expr& from, const Expr* index) {
+    const std::optional<llvm::APSInt> constant = index->getIntegerConstantExpr(ast);
+    return constant && constant->isRepresentableByInt64() && llvm::isInt<32>(constant->getExtValue()) &&
+           is_in_named_array(from, offset + constant->getExtValue(), ast);
+  };
+  const Expr* bare = pointer.IgnoreParenImpCasts();
+  if (const ConstantArrayType* array = ast.getAsConstantArrayType(bare->getType()))
+    return is_named(*bare) && offset >= 0 && offset < array->getSExtSize();
+  if (const auto* sum = dyn_cast<BinaryOperator>(bare); sum && sum->getOpcode() == BO_Add)
+    return moved_by(*sum->getLHS(), sum->getRHS());
+  const auto* address = dyn_cast<UnaryOperator>(bare);
+  if (!address || address->getOpcode() != UO_AddrOf) return false;
+  const auto* element = dyn_cast<ArraySubscriptExpr>(address->getSubExpr()->IgnoreParens());
+  return element && moved_by(*element->getBase(), element->getIdx());
+}
+
 /// Also sets `found.why_impossible`.
 bounds_check check_for(access& found, const ASTContext& ast) {
   using enum bounds_check;
@@ -181,6 +192,9 @@ bounds_check check_for(access& found, const ASTContext& ast) {
       return refuse("its index is not an integer of up to 64 bits");
   }
   if (!base->getType()->isArrayType()) {
+    const std::optional<llvm::APSInt> offset =
+        found.index ? found.index->getIntegerConstantExpr(ast) : llvm::APSInt::get(0);
+    if (offset && offset->isIntN(16) && is_in_named_array(*base, offset->getExtValue(), ast)) return proven_in_range;
     if (!names_object(*base)) return in_allocation;
     return found.index && !found.index->isEvaluatable(ast) ? refuse("it indexes the address of a variable")
                                                            : impossible;
@@ -312,6 +326,7 @@ void find_bounds_site(scan_context& context, const visit& at) {
   if (use.is == usage::reference) seen.record_flags = detail::may_be_end;
   seen.may_be_constant = found.check == bounds_check::in_array && may_be_constant(*found.base);
   if (found.check == bounds_check::in_allocation) {
+    seen.is_often_local = context.local_pointers.is_often_local(*found.base);
     // A typedef can ask for less alignment than its type has, which the check's template would not see.
     const QualType element = element_of(found);
     const auto written = static_cast<unsigned>(context.ast.getTypeAlignInChars(element).getQuantity());

@@ -2,6 +2,7 @@
 // one of its kind. Every finder is shown every statement outside the toolkit and the standard libraries.
 #pragma once
 
+#include "tool/scan/local_pointers.h"
 #include "tool/scan/loop_tests.h"
 #include "tool/scan/lost_code.h"
 #include "tool/scan/origins.h"
@@ -81,6 +82,7 @@ public:
   /// The functions that some `&f()` calls.
   llvm::DenseSet<const clang::FunctionDecl*> address_of_result_taken;
   origin_finder origins;
+  local_pointer_finder local_pointers;
   loop_finder loops;
   product_finder products;
   /// The names that pass_facts::shared_variables has.

@@ -74,7 +74,11 @@ public:
 
   void run() {
     if (context_.request.options.bounds)
-      for (size_t i = 0; i < graph_.unscanned.size(); ++i) find_addressed_accessors(*graph_.unscanned[i]);
+      for (size_t i = 0; i < graph_.unscanned.size(); ++i) {
+        const FunctionDecl& function = *graph_.unscanned[i];
+        find_addressed_accessors(function);
+        if (sides_of(&function).device) context_.local_pointers.add_function(function);
+      }
     while (!initializers_.empty() || !graph_.unscanned.empty()) {
       if (graph_.unscanned.empty()) {
         const Stmt* initializer = initializers_.pop_back_val();

@@ -64,8 +64,7 @@ bool interrupts(const Stmt& statement, scan_context& context) {
 variable_set changed_in(const Stmt* root) {
   variable_set changed;
   walk(root, [&](const Stmt& part, statement_path) {
-    const auto* assignment = dyn_cast<BinaryOperator>(&part);
-    const Expr* target = assignment && assignment->isAssignmentOp() ? assignment->getLHS() : stepped_operand(part);
+    const Expr* target = changed_operand(part);
     while (const auto* member = dyn_cast_or_null<MemberExpr>(target ? target->IgnoreParens() : nullptr))
       target = member->getBase();
     if (const auto* named = dyn_cast_or_null<DeclRefExpr>(target ? target->IgnoreParens() : nullptr))

@@ -50,6 +50,7 @@ void bounds_facts::merge(const bounds_facts& other) {
   alignment = std::min(alignment, other.alignment);
   last_byte = std::min(last_byte, other.last_byte);
   may_be_constant |= other.may_be_constant;
+  is_often_local |= other.is_often_local;
   loop_tests.insert(other.loop_tests.begin(), other.loop_tests.end());
   origins.insert(other.origins.begin(), other.origins.end());
 }

@@ -166,6 +166,8 @@ struct bounds_facts {
   unsigned last_byte = ~0U;
   /// The compiler is likely to decide the test, as for a local array in an unrolled loop.
   bool may_be_constant = false;
+  /// Its pointer is likely to lead to a local variable of a caller, and then needs no test.
+  bool is_often_local = false;
   bounds_operand operand = bounds_operand::base;
   /// For each instantiation, the keys in pass_facts::origins of its pointer's origin and of a copy's source's. Empty for none.
   std::set<std::array<std::string, 2>> origins = {};

@@ -83,20 +83,27 @@ bool is_in_loop(statement_path path, const ASTContext& ast) {
   });
 }
 
+/// Whether `statement` is `variable = variable + n` or `variable = variable - n`.
+static bool adds_to(const Stmt& statement, const ValueDecl& variable) {
+  const auto is_it = [&](const Expr* operand) {
+    const auto* named = dyn_cast<DeclRefExpr>(operand->IgnoreParenImpCasts());
+    return named && named->getDecl() == &variable;
+  };
+  const auto* assignment = dyn_cast<BinaryOperator>(&statement);
+  if (!assignment || assignment->getOpcode() != BO_Assign || !is_it(assignment->getLHS())) return false;
+  const auto* sum = dyn_cast<BinaryOperator>(assignment->getRHS()->IgnoreParenImpCasts());
+  return sum && sum->isAdditiveOp() && is_it(sum->getLHS());
+}
+
 bool is_open_loop(const Stmt& statement, const ASTContext& ast) {
   if (const auto* loop = dyn_cast<ForStmt>(&statement)) {
     // `for (int i = 0; clock64() < end; ++i)` counts, but not towards its end.
     const auto is_stepped = [&](const Stmt& part) {
       const auto* tested = dyn_cast<DeclRefExpr>(&part);
       return tested && any_in(loop->getInc(), [&](const Stmt& step) {
-               const auto* unary = dyn_cast<UnaryOperator>(&step);
-               const auto* binary = dyn_cast<CompoundAssignOperator>(&step);
                const auto* call = dyn_cast<CXXOperatorCallExpr>(&step);
-               const Expr* target = unary && unary->isIncrementDecrementOp() ? unary->getSubExpr()
-                                    : binary                                 ? binary->getLHS()
-                                    : call                                   ? call->getArg(0)
-                                                                             : nullptr;
-               return target && root_variable(target) == tested->getDecl();
+               const Expr* target = call ? call->getArg(0) : stepped_operand(step);
+               return root_variable(target) == tested->getDecl() || adds_to(step, *tested->getDecl());
              });
     };
     return !any_in(loop->getCond(), is_stepped);
@@ -237,6 +244,11 @@ const Expr* stepped_operand(const Stmt& statement) {
   return compound ? compound->getLHS() : nullptr;
 }
 
+const Expr* changed_operand(const Stmt& statement) {
+  const auto* assignment = dyn_cast<BinaryOperator>(&statement);
+  return assignment && assignment->isAssignmentOp() ? assignment->getLHS() : stepped_operand(statement);
+}
+
 bool escapes(const Stmt* use, statement_path path) {
   for (; !path.empty(); use = path.back(), path = path.drop_back()) {
     const Stmt* parent = path.back();
@@ -273,6 +285,12 @@ const VarDecl* root_variable(const Expr* expression) {
       return nullptr;
   }
   return nullptr;
+}
+
+bool is_named(const Expr& object) {
+  const auto* member = dyn_cast<MemberExpr>(object.IgnoreParenImpCasts());
+  if (!member) return isa<DeclRefExpr>(object.IgnoreParenImpCasts());
+  return member->isArrow() ? isa<CXXThisExpr>(member->getBase()->IgnoreParenImpCasts()) : is_named(*member->getBase());
 }
 
 const StringLiteral* as_string_literal(const Expr* expression) {

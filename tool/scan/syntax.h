@@ -75,8 +75,14 @@ execution_sides sides_of(const clang::FunctionDecl* function);
 /// The variable that an lvalue or a pointer expression is rooted in, or null.
 const clang::VarDecl* root_variable(const clang::Expr* expression);
 
+/// Whether `object` is a variable, a member of one, or a member of `this`. No address is computed for those.
+bool is_named(const clang::Expr& object);
+
 /// The operand of `i++`, `p += n` and the like, or null.
 const clang::Expr* stepped_operand(const clang::Stmt& statement);
+
+/// The same, or the left side of an `=`.
+const clang::Expr* changed_operand(const clang::Stmt& statement);
 
 /// Whether this use of a variable lets code change it other than by assigning to its name or stepping it.
 bool escapes(const clang::Stmt* use, statement_path path);

@@ -105,21 +105,19 @@ static __device__ CULPRIT_SMALL void leave_if(bool is_bad, failed_access access,
 /// This one also does in assembly what pause_warp() and try_lock_at_site() do.
 template <u32 Flags, u64 Layout>
 static __device__ CULPRIT_SMALL void leave_if(bool is_bad, failed_access access, branch<hidden_branch_that_pauses>) {
-  asm volatile(CULPRIT_UNLESS_PASSED ".reg .pred tries;\n\t"
-                                     ".reg .u64 state;\n\t"
-                                     ".reg .u32 lanes, lower, flags;\n\t"
+  asm volatile(CULPRIT_UNLESS_PASSED ".reg .pred is_bound, is_locked;\n\t"
+                                     ".reg .u64 state, lock;\n\t"
+                                     ".reg .u32 flags;\n\t"
                                      "ld.global.u64 state, [%9];\n\t"
                                      "setp.eq.u64 passes, state, 1;\n\t"
                                      "@passes bra passed;\n\t"
-                                     "activemask.b32 lanes;\n\t"
-                                     "mov.u32 lower, %%lanemask_lt;\n\t"
-                                     "and.b32 lanes, lanes, lower;\n\t"
-                                     "setp.eq.u32 tries, lanes, 0;\n\t"
-                                     "setp.ne.and.u64 tries, state, 0, tries;\n\t"
-                                     "mov.u32 flags, 1;\n\t"
-                                     "@tries atom.global.exch.b32 flags, [state+%10], 1;\n\t"
-                                     "setp.eq.u32 tries, flags, 0;\n\t"
-                                     "selp.u32 flags, %11, %2, tries;\n\t" CULPRIT_RECORD_AND_LEAVE("flags")
+                                     "setp.ne.u64 is_bound, state, 0;\n\t"
+                                     "add.u64 lock, state, %10;\n\t"
+                                     "selp.u64 lock, lock, %9, is_bound;\n\t"
+                                     "selp.u32 flags, 1, 0, is_bound;\n\t"
+                                     "atom.global.exch.b32 flags, [lock], flags;\n\t"
+                                     "setp.eq.u32 is_locked, flags, 0;\n\t"
+                                     "selp.u32 flags, %11, %2, is_locked;\n\t" CULPRIT_RECORD_AND_LEAVE("flags")
                :
                : CULPRIT_ACCESS_OPERANDS, "l"(__cvta_generic_to_global(&unit_state)),
                  "n"(__builtin_offsetof(device_state, control.lock)), "n"(Flags | has_lock)
@@ -166,6 +164,8 @@ static __device__ CULPRIT_SMALL bool is_bad_element(origin from, const char* poi
 
 template <u32 Flags, u32 Element, u32 Alignment, class Index>
 static __device__ CULPRIT_SMALL void check_pointer(u64 site, origin from, const char* pointer, Index index) {
+  // nvcc cannot drop a test that is in assembly, even one that always passes.
+  if (Flags & often_local && __isLocal(pointer)) return;
   leave_if<Flags, layout_of<Index>(Element, Alignment)>(is_bad_element<Flags, Element, Alignment>(from, pointer, index),
                                                         access_through(site, from, pointer, index),
                                                         branch_for<Flags>());

@@ -51,8 +51,10 @@ enum bounds_bits : u32 {
   alignment_mask = 7,
   /// The pointer may have been made from a local array, whose limits are then known.
   may_be_local = 1u << 3,
-  /// The branch is written in assembly. See bounds.h.
+  /// The branch is written in assembly. See access_checks.h.
   hides_branch = 1u << 4,
+  /// Some caller passes a pointer to one of its local variables, which is not tested.
+  often_local = 1u << 5,
   /// Only a member of the element is used, so the element may be cut short by the allocation's end.
   starts_inside = 1u << 13,
   /// The caller may only want the address, so one past the end is allowed.
