@@ -12,6 +12,7 @@ add_library(culprit_compiler STATIC
   scan/compiler_macros.cpp
   scan/context.cpp
   scan/cross_check.cpp
+  scan/device_calls.cpp
   scan/early_lookups.cpp
   scan/functions.cpp
   scan/hazards.cpp
@@ -37,9 +38,12 @@ add_library(culprit_compiler STATIC
   scan/survivor_flow.cpp
   scan/survivor_meetings.cpp
   scan/syntax.cpp
+  scan/terms.cpp
   scan/throw_sites.cpp
   scan/trap_sites.cpp
   scan/wait_loops.cpp
+  plan/call_notes.cpp
+  plan/calls.cpp
   plan/origins.cpp
   plan/plan.cpp
   emit/assert_sites.cpp
@@ -57,6 +61,7 @@ add_library(culprit_compiler STATIC
   emit/site_editor.cpp
   emit/sites.cpp
   emit/tables.cpp
+  emit/terms.cpp
   emit/throw_sites.cpp
   emit/trap_sites.cpp)
 culprit_set_defaults(culprit_compiler)

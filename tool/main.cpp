@@ -35,8 +35,10 @@ usage:
 
 OPTIONS:
   --bounds           check indices and pointers in device code
+  --callers          say which device calls led to a failure, where several could
   --keep-asserts     keep device asserts on under NDEBUG
   --strict           make a site left alone, or a fallback, an error
+  --no-notes         do not say that NDEBUG has turned off every assert
   --exclude GLOB     leave the matching files as they are
   --defaults STRING  compile in run-time options, such as check=deferred:log=info
   --gpu, --sim       choose where `run` runs

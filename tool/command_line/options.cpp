@@ -40,10 +40,14 @@ llvm::Expected<bool> take_option(llvm::ArrayRef<std::string>& words, tool_option
   const std::string& word = words.front();
   if (word == "--bounds")
     options.rewrite.bounds = true;
+  else if (word == "--callers")
+    options.rewrite.callers = true;
   else if (word == "--keep-asserts")
     options.rewrite.keep_asserts = true;
   else if (word == "--strict")
     options.strict = true;
+  else if (word == "--no-notes")
+    options.shows_notes = false;
   else if (word == "--gpu")
     options.target = run_target::gpu;
   else if (word == "--sim")

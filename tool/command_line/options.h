@@ -14,6 +14,7 @@ enum class run_target : std::uint8_t { any, gpu, simulator };
 struct tool_options {
   rewrite_options rewrite;
   bool strict = false;
+  bool shows_notes = true;
   run_target target = run_target::any;
 };
 

@@ -71,7 +71,7 @@ void mark_used(const llvm::Twine& entry) { utimensat(AT_FDCWD, entry.str().c_str
 void evict(llvm::StringRef folder, std::uint64_t bytes, std::chrono::seconds grace) {
   std::vector<entry> entries;
   std::uint64_t total = 0;
-  for (const char* part : {"/results", "/units", "/probes", "/pch"}) {
+  for (const char* part : {"/results", "/units", "/probes", "/pch", "/builds"}) {
     std::error_code error;
     for (fs::directory_iterator item(folder + part, error, false), end; item != end && !error; item.increment(error))
       if (const auto status = item->status()) total += entries.emplace_back(measure(item->path(), *status)).bytes;

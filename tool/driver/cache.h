@@ -4,6 +4,7 @@
 //   units/DIGEST  rewritten files, for the compiler. Named by their contents, so ccache sees the same paths each time
 //   probes/KEY    what a compiler said about itself
 //   pch/          the toolkit's headers, precompiled
+//   builds/NAME   an empty folder for each run of Make or Ninja that has been given a note
 //
 // Every file is written atomically, and any writer's version of it will do, so nothing is locked. Each is checked against a
 // digest before it is used, so a damaged one is a miss.

@@ -3,6 +3,7 @@
 #include "tool/command_line/outputs.h"
 #include "tool/driver/depfile.h"
 #include "tool/driver/edit_command.h"
+#include "tool/driver/notes.h"
 #include "tool/driver/registers.h"
 #include "tool/driver/request.h"
 #include "tool/driver/unit.h"
@@ -95,7 +96,8 @@ candidate prepare(const invocation& call, const std::string& source, const rewri
 
 class build_with_fallbacks {
 public:
-  build_with_fallbacks(const invocation& call, const tool_options& options) : call_(call), strict_(options.strict) {
+  build_with_fallbacks(const invocation& call, const tool_options& options)
+      : call_(call), strict_(options.strict), shows_notes_(options.shows_notes) {
     if (call.command.last_phase == phase::other) return;
     for (const std::string& source : call.command.inputs(argument_kind::cuda_source))
       candidates_.push_back(prepare(call, source, options.rewrite));
@@ -132,8 +134,10 @@ public:
       for (const std::string& path : output_paths(call_.command)) llvm::sys::fs::remove(path);
       outcome.status = 1;
     }
-    for (candidate& c : candidates_)
+    for (candidate& c : candidates_) {
+      if (shows_notes_) note_dropped_asserts(c.source, c.unit);
       if (c.is_rewritten()) outcome.units.push_back(std::move(c.unit));
+    }
     return outcome;
   }
 
@@ -240,7 +244,7 @@ private:
   }
 
   const invocation& call_;
-  bool strict_;
+  bool strict_, shows_notes_;
   std::vector<candidate> candidates_;
   /// Of the last attempt.
   register_counts registers_;

@@ -16,7 +16,7 @@ concept maybe_const = std::is_same_v<std::remove_const_t<T>, Plain>;
     archive.all(__VA_ARGS__);                                                                                          \
   }
 
-CULPRIT_FIELDS(rewrite_options, bounds, keep_asserts, excludes, defaults)
+CULPRIT_FIELDS(rewrite_options, bounds, callers, keep_asserts, excludes, defaults)
 CULPRIT_FIELDS(toolkit, root, include_dir, major, minor, build)
 CULPRIT_FIELDS(register_limit, kernel, registers)
 CULPRIT_FIELDS(preprocessor_command, architecture, words)
@@ -30,7 +30,8 @@ CULPRIT_FIELDS(listed_kernel, where, name, survives, reason, reaches_site, is_in
 CULPRIT_FIELDS(listed_assembly, where, text)
 CULPRIT_FIELDS(listed_include, where, header)
 CULPRIT_FIELDS(output_file, path, contents, original, spelling)
-CULPRIT_FIELDS(unit_result, files, sites, kernels, limitable_kernels, assembly, library_includes, inputs, absent)
+CULPRIT_FIELDS(unit_result, files, sites, kernels, limitable_kernels, assembly, library_includes, drops_every_assert,
+               inputs, absent)
 
 struct writer {
   std::string bytes;

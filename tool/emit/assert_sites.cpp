@@ -1,9 +1,10 @@
-// The text of an assert. Its name is replaced by a macro that calls include/culprit/detail/device.h and operands.h.
-#include "tool/emit/site_editor.h"
+// The text of an assert. Its name is replaced by a macro that calls include/culprit/detail/device.h, operands.h and terms.h.
+#include "tool/emit/terms.h"
 
 #include "culprit/detail/record.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/FormatVariadic.h"
 
 namespace culprit::tool {
 namespace {
@@ -13,16 +14,17 @@ const std::string format_check = "CULPRIT_CHECK_FORMAT(__VA_ARGS__)";
 
 std::string first_arguments(const planned_site& site) { return id_and_flags(site, detail::natively_asserts); }
 
-/// An expression that makes the comparison in `condition`, and keeps the values of its operands.
-std::string capture_operands(const comparison& compared, std::string condition) {
-  for (unsigned i = 0; i < compared.parentheses; ++i) condition = "CULPRIT_UNWRAP(" + condition + ")";
-  const auto type = [](const operand& side) { return side.type.empty() ? in_detail("deduced") : side.type; };
-  const bool deduced = compared.operands[0].type.empty() && compared.operands[1].type.empty();
-  const std::string types = deduced ? "" : type(compared.operands[0]) + ", " + type(compared.operands[1]);
-  return in_detail("operands<" + types + ">() <= " + condition);
+/// `fail` runs if `condition`, whose terms are wrapped, is false.
+std::string test_terms(const planned_site& site, const condition_terms& found, const std::string& condition,
+                       const std::string& fail) {
+  return llvm::formatv("CULPRIT_WITH_TERMS({0}, static_cast<bool>({1}){2} ? void(0) : {3})", found.slot_count,
+                       condition, site.pauses_warp ? " || !" + pause_warp_call() : "", fail);
 }
 
 std::string test_without_arguments(const planned_site& site, const assert_facts& facts, const std::string& condition) {
+  if (facts.keeps_terms())
+    return test_terms(site, *facts.terms, condition,
+                      in_detail("fail_terms(culprit_seen, " + first_arguments(site) + ")"));
   if (!facts.compared)
     return (site.pauses_warp ? "CULPRIT_CHECK_AND_PAUSE_WARP(" : "CULPRIT_CHECK(") + first_arguments(site) + ", " +
            condition + ")";
@@ -35,6 +37,9 @@ std::string test_with_format(const planned_site& site, const assert_facts& facts
   if (!facts.has_arguments) return "(" + format_check + ", " + test_without_arguments(site, facts, "condition") + ")";
   const std::string fail = in_detail("fail_formatted(");
   const std::string rest = first_arguments(site) + ", " + hex_literal(facts.text_arguments) + ", __VA_ARGS__)";
+  if (facts.keeps_terms())
+    return "(" + format_check + ", " + test_terms(site, *facts.terms, "condition", fail + "culprit_seen, " + rest) +
+           ")";
   const std::string pause = site.pauses_warp ? pause_warp_call() : "true";
   // The arguments are evaluated only on failure, so the operands need a variable, and a constexpr function may have none.
   if (!facts.compared || site.fact.in_constexpr)
@@ -47,11 +52,22 @@ std::string test_with_format(const planned_site& site, const assert_facts& facts
 std::string device_definition(const planned_site& site, const assert_facts& facts) {
   if (facts.form == assert_form::standard) return "(...) " + test_without_arguments(site, facts, "__VA_ARGS__");
   if (facts.form == assert_form::check_macro) return "(condition, ...) " + test_with_format(site, facts);
-  const std::string texts = hex_literal(facts.text_arguments);
+  const std::string texts = hex_literal(facts.printed ? 0 : facts.text_arguments);
   const std::string call = facts.form == assert_form::fail_macro
                                ? "fail_formatted(" + first_arguments(site) + ", (" + format_check + ", " + texts + ")"
-                               : "fail_directly(" + first_arguments(site) + ", " + texts;
+                               : "fail_directly(" + std::string(facts.keeps_terms() ? "culprit_seen, " : "") +
+                                     first_arguments(site) + ", " + texts;
   return "(...) " + pausing_warp(site, in_detail(call + ", __VA_ARGS__)"));
+}
+
+void wrap_print(site_editor& editor, const planned_site& site, const assert_facts& facts) {
+  const std::string definition =
+      llvm::formatv("(...) (culprit::detail::print_and_fail<{0}, {1}>{{{2}, {3}, {4}})", facts.printed->skipped,
+                    facts.keeps_terms() ? facts.terms->slot_count : 1, facts.keeps_terms() ? "culprit_seen" : "{}",
+                    first_arguments(site), hex_literal(facts.text_arguments));
+  editor.wrap_each(
+      site, editor.define({"print", definition, "(...) __VA_ARGS__"}) + "(", ")",
+      [](const site_fact& view) -> const anchor& { return std::get<assert_facts>(view.details).printed->at; });
 }
 
 std::string native_text(const site_fact& fact, assert_form form) {
@@ -75,7 +91,9 @@ site_texts edit_site(site_editor& editor, const planned_site& site, const assert
   // A rewritten source that is built with NDEBUG later loses its asserts, as the original would.
   macro.obeys_ndebug = facts.form == assert_form::standard && !facts.is_kept && !defines_ndebug(editor.request);
   editor.replace_name(site, facts.name, std::move(macro));
-  return {native_text(site.fact, facts.form), facts.compared.value_or(comparison()).operands};
+  if (facts.keeps_terms()) wrap_terms(editor, site, *facts.terms);
+  if (facts.printed) wrap_print(editor, site, facts);
+  return {native_text(site.fact, facts.form), facts.compared.value_or(comparison()).operands, term_rows(site, facts)};
 }
 
 } // namespace culprit::tool

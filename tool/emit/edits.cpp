@@ -1,6 +1,9 @@
 #include "tool/emit/edits.h"
 
+#include "tool/scan/raw_text.h"
+
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Regex.h"
 
 namespace culprit::tool {
 namespace {
@@ -74,6 +77,7 @@ std::string edit_set::claim_name(size_t pass, const anchor& at, const std::strin
 
 home_edits& edit_set::home_of(size_t pass, const anchor& at) {
   for (const passage& through : at.passages) clone_of(pass, through.use).carrying.insert(through.token);
+  if (at.where.use.empty()) edited_[pass].emplace(at.where.file, at.where.begin);
   return at.where.use.empty() ? files_[at.where.file] : clone_of(pass, at.where.use).edits;
 }
 
@@ -122,6 +126,25 @@ std::string edit_set::define(const std::string& name, const macro_use& use, clon
   return "#define " + name + (use.function_like ? "(" + llvm::join(parameters, ", ") + ") " : " ") + body + "\n";
 }
 
+/// The clone for a pass that has no edit in the macro's body. That pass may define the macro otherwise, and turn an argument into
+/// a string. So where only other passes have edited the arguments, it is given them as they were written.
+std::string edit_set::define_unedited(size_t pass, const std::string& use) const {
+  const auto& [name, original] = names_.at(use);
+  const std::string alias = "#define " + name + " " + original + "\n";
+  const auto has_use = [&](const pass_facts& facts) { return facts.uses.contains(use); };
+  const macro_use& seen = llvm::find_if(unit_.passes, has_use)->uses.at(use);
+  const place& start = seen.name_anchor.where;
+  const auto edits_arguments = [&](const std::set<std::pair<int, unsigned>>& edited) {
+    return edited.lower_bound({start.file, start.end}) != edited.lower_bound({start.file, seen.end});
+  };
+  if (!seen.end || edits_arguments(edited_[pass]) || llvm::none_of(edited_, edits_arguments)) return alias;
+  const llvm::StringRef written = llvm::StringRef(unit_.table.files[start.file].contents).slice(start.begin, seen.end);
+  const std::string one_line = tidy_expression(written);
+  // A definition can hold neither a directive nor a line break, such as a raw string may have.
+  if (llvm::Regex("\n[ \t]*#").match(written) || llvm::StringRef(one_line).contains('\n')) return alias;
+  return "#define " + name + "(...) " + one_line + "\n";
+}
+
 llvm::Expected<std::string> edit_set::finish() {
   for (size_t pass = 0; pass < clones_.size(); ++pass) {
     for (const auto& [use, edited] : clones_[pass]) {
@@ -135,7 +158,7 @@ llvm::Expected<std::string> edit_set::finish() {
     if (clones_.size() > 1) text += is_last ? "#else\n" : (pass ? "#elif " : "#if ") + condition_of(unit_, pass) + "\n";
     for (const auto& [use, names] : names_) {
       const auto edited = clones_[pass].find(use);
-      text += edited == clones_[pass].end() ? "#define " + names.first + " " + names.second + "\n"
+      text += edited == clones_[pass].end() ? define_unedited(pass, use)
                                             : define(names.first, unit_.passes[pass].uses.at(use), edited->second);
     }
     if (clones_.size() > 1 && is_last) text += "#endif\n";

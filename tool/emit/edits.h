@@ -25,7 +25,7 @@ private:
 class edit_set {
 public:
   explicit edit_set(const unit_facts& unit)
-      : unit_(unit), files_(unit.table.files.size()), clones_(unit.passes.size()) {}
+      : unit_(unit), files_(unit.table.files.size()), clones_(unit.passes.size()), edited_(unit.passes.size()) {}
 
   void wrap(size_t pass, const anchor& at, std::string before, std::string after);
   void replace(size_t pass, const anchor& at, const std::string& text);
@@ -51,11 +51,14 @@ private:
   clone& clone_of(size_t pass, const std::string& use);
   const std::string& name_for(const std::string& use, const std::string& original);
   std::string define(const std::string& name, const macro_use& use, clone& edited);
+  std::string define_unedited(size_t pass, const std::string& use) const;
 
   const unit_facts& unit_;
   std::vector<home_edits> files_;
   /// By pass, then by use.
   std::vector<std::map<std::string, clone>> clones_;
+  /// By pass: the file and offset of each edit that it has asked for in a file.
+  std::vector<std::set<std::pair<int, unsigned>>> edited_;
   /// By use: the clone's name and the original's.
   std::map<std::string, std::pair<std::string, std::string>> names_;
   std::set<place> claimed_;

@@ -11,7 +11,6 @@ namespace {
 
 using llvm::StringRef;
 
-constexpr llvm::StringLiteral byte_order_mark = "\xEF\xBB\xBF";
 constexpr llvm::StringLiteral banner = "/* Rewritten by culprit. Edit the original. */";
 constexpr llvm::StringLiteral unit_header = "culprit_unit.h";
 

@@ -5,6 +5,8 @@
 
 namespace culprit::tool {
 
+inline constexpr llvm::StringLiteral byte_order_mark = "\xEF\xBB\xBF";
+
 inline std::string hex_literal(std::uint64_t value) {
   return value ? "0x" + llvm::utohexstr(value, /*LowerCase=*/true) : "0";
 }

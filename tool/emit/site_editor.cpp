@@ -10,6 +10,11 @@ void site_editor::wrap(const planned_site& site, const std::string& before, cons
   for (const auto& [pass, view] : site.views) edits_.wrap(pass, view->at, before, after);
 }
 
+void site_editor::wrap_each(const planned_site& site, const std::string& before, const std::string& after,
+                            llvm::function_ref<const anchor&(const site_fact&)> text_of) {
+  for (const auto& [pass, view] : site.views) edits_.wrap(pass, text_of(*view), before, after);
+}
+
 void site_editor::wrap_parts(const planned_site& site, llvm::ArrayRef<const char*> openings) {
   for (const auto& [pass, view] : site.views)
     for (const auto& [part, opening] : llvm::zip(view->parts, openings))
@@ -54,6 +59,13 @@ std::string id_and_flags(const planned_site& site, unsigned kind_flags) {
   if (site.pauses_warp) flags |= detail::pauses_warp;
   if (site.fact.flags & detail::handled_next) flags |= detail::goes_on;
   return hex_literal(site.id) + ", " + hex_literal(flags);
+}
+
+std::string operand_texts(const std::array<operand, 2>& operands) {
+  const auto pair = [&](std::string operand::* field) {
+    return "{" + string_literal(operands[0].*field) + ", " + string_literal(operands[1].*field) + "}";
+  };
+  return pair(&operand::text) + ", " + pair(&operand::enumerators);
 }
 
 std::string pause_warp_call() { return in_detail("pause_warp(" + hex_literal(detail::pauses_warp) + ")"); }

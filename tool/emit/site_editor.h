@@ -27,6 +27,9 @@ public:
 
   /// Puts text round site_fact::at.
   void wrap(const planned_site& site, const std::string& before, const std::string& after);
+  /// Puts text round what `text_of` picks from each pass's own facts of the site.
+  void wrap_each(const planned_site& site, const std::string& before, const std::string& after,
+                 llvm::function_ref<const anchor&(const site_fact&)> text_of);
   /// Puts each of `openings` before the same one of site_fact::parts, and `)` after it.
   void wrap_parts(const planned_site& site, llvm::ArrayRef<const char*> openings);
   void replace_first_part(const planned_site& site, const std::string& text);
@@ -74,7 +77,12 @@ struct site_texts {
   /// What it prints, as a native assert, in device code that another program loads. With none it is a plain trap there.
   std::optional<std::string> native = {};
   std::array<operand, 2> operands = {};
+  /// Of detail::term_info.
+  std::vector<std::string> term_rows = {};
 };
+
+/// The fields `operand_text` and `enumerators` of a row of detail::site_info or detail::term_info.
+std::string operand_texts(const std::array<operand, 2>& operands);
 
 // Makes the edits of one instrumented site.
 #define CULPRIT_SITE_KIND(name, ...)                                                                                   \

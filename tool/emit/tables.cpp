@@ -3,6 +3,7 @@
 #include "culprit/detail/site.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/xxhash.h"
 
 namespace culprit::tool {
@@ -15,11 +16,19 @@ bool records(const unit_plan& plan) {
   });
 }
 
+/// The fields `source` and `column`. Generated code may have many sites on one very long line, which is cut down round each.
+std::string source_fields(const site_fact& fact) {
+  constexpr unsigned most_before = 200, most_bytes = 600;
+  llvm::StringRef line = fact.source_line;
+  unsigned column = fact.where.column;
+  const auto drop = [&](unsigned bytes) { line = line.substr(bytes), column -= bytes; };
+  if (line.starts_with(byte_order_mark) && column > byte_order_mark.size()) drop(byte_order_mark.size());
+  if (line.size() > most_bytes && column > most_before) drop(column - most_before);
+  return string_literal(line.take_front(most_bytes)) + ", " + std::to_string(column);
+}
+
 std::string site_row(const planned_site& site, const site_texts& texts) {
   const site_fact& fact = site.fact;
-  const auto pair = [&](std::string operand::* field) {
-    return "{" + string_literal(texts.operands[0].*field) + ", " + string_literal(texts.operands[1].*field) + "}";
-  };
   const std::vector<std::string> fields = {hex_literal(site.id),
                                            kind_of(fact.details).enumerator,
                                            hex_literal(fact.flags),
@@ -28,9 +37,15 @@ std::string site_row(const planned_site& site, const site_texts& texts) {
                                            string_literal(fact.function),
                                            string_literal(fact.text),
                                            fact.message ? string_literal(*fact.message) : "nullptr",
-                                           pair(&operand::text),
-                                           pair(&operand::enumerators)};
+                                           operand_texts(texts.operands),
+                                           source_fields(fact)};
   return "{" + llvm::join(fields, ", ") + "}";
+}
+
+std::string call_row(const planned_call& call) {
+  return llvm::formatv("{{{0}, {1}, {2}, {3}, {4}, {5}, {6}}", hex_literal(call.caller), hex_literal(call.callee),
+                       string_literal(call.file), call.line, string_literal(call.function), hex_literal(call.note.id),
+                       call.note.level);
 }
 
 /// Device code that another program loads has no runtime to read its records, so each site must carry its own text.
@@ -64,18 +79,21 @@ std::string unit_settings(const unit_plan& plan, llvm::ArrayRef<site_texts> text
   if (llvm::any_of(plan.kernel_groups, polls)) text += "#define CULPRIT_UNIT_POLLS\n";
   if (!plan.shared_variables.empty()) text += "#define CULPRIT_UNIT_SHARED_VARIABLES\n";
   if (!plan.roll_calls.empty()) text += "#define CULPRIT_UNIT_ROLL_CALLS\n";
+  if (!plan.notes.empty()) text += "#define CULPRIT_UNIT_CALL_NOTES\n";
   if (records(plan) && request.relocatable && !request.link_time_optimized) text += "#define CULPRIT_UNIT_SEPARATE\n";
   if (records(plan)) text += native_sites(plan, texts);
   return text;
 }
 
 std::string unit_tables(const unit_plan& plan, llvm::ArrayRef<site_texts> texts, const unit_request& request) {
-  std::vector<std::string> sites, kernels, reach;
+  std::vector<std::string> sites, kernels, reach, terms, calls;
   std::vector<size_t> row_of(plan.sites.size());
   for (size_t i = 0; i < plan.sites.size(); ++i) {
     row_of[i] = sites.size();
     if (plan.sites[i].status == site_status::instrumented) sites.push_back(site_row(plan.sites[i], texts[i]));
+    llvm::append_range(terms, texts[i].term_rows);
   }
+  llvm::append_range(calls, llvm::map_range(plan.calls, call_row));
   for (const auto& [name, group] : plan.kernel_groups) {
     kernels.push_back("{" + string_literal(name) + ", " + hex_literal(group.flags) + ", " +
                       hex_literal(group.pointer_parameters) + ", " + std::to_string(reach.size()) + ", " +
@@ -92,7 +110,12 @@ std::string unit_tables(const unit_plan& plan, llvm::ArrayRef<site_texts> texts,
                                            records(plan) ? "&unit_state" : "nullptr",
                                            records(plan) && request.options.bounds ? "&unit_spans" : "nullptr",
                                            string_literal(request.options.defaults),
-                                           "CULPRIT_UNIT_HAS_EXCEPTIONS"};
+                                           "CULPRIT_UNIT_HAS_EXCEPTIONS",
+                                           add_array(text, "term_info", "unit_terms", terms, ",\n  "),
+                                           std::to_string(terms.size()),
+                                           add_array(text, "call_info", "unit_calls", calls, ",\n  "),
+                                           std::to_string(calls.size()),
+                                           plan.notes.empty() ? "nullptr" : "&unit_call_notes"};
   text += "static const unit_info unit = {" + llvm::join(fields, ", ") + "};\n";
   text += "CULPRIT_REGISTER_UNIT(unit)\n} // namespace detail\n} // namespace culprit\n#endif\n";
   return text;

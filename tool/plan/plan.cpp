@@ -1,5 +1,6 @@
 #include "tool/plan/plan.h"
 
+#include "tool/plan/calls.h"
 #include "tool/plan/origins.h"
 #include "tool/scan/reach.h"
 
@@ -12,10 +13,6 @@ namespace culprit::tool {
 namespace {
 
 constexpr size_t no_site = ~size_t{0};
-
-std::string position_key(const position& where) {
-  return where.file + ":" + std::to_string(where.line) + ":" + std::to_string(where.column);
-}
 
 /// A pinned file is compiled from its original, and so is everything that it includes.
 std::vector<bool> editable_files(const file_table& table) {
@@ -45,6 +42,7 @@ public:
     }
     for (planned_site& site : plan_.sites) choose_status(site);
     choose_origins(unit_, plan_);
+    plan_calls(unit_, plan_);
     choose_roll_calls();
     choose_stop_modes();
     choose_warp_pauses();
@@ -88,7 +86,7 @@ private:
     const place& where = fact.at.where;
     const std::string tag = "#" + id_tag(fact.details);
     const std::string key =
-        where.file < 0 ? position_key(fact.where) + tag : where.key() + tag + (where.use.empty() ? "" : fact.text);
+        where.file < 0 ? fact.where.key() + tag : where.key() + tag + (where.use.empty() ? "" : fact.text);
     const auto [entry, is_new] = index_.try_emplace(key, plan_.sites.size());
     if (is_new) {
       // The key starts with the file's number, which differs from unit to unit, so the id has the file's path instead.
@@ -270,7 +268,7 @@ private:
       if (may_limit && limit.kernel == kernel.unqualified_name)
         plan_.limits.push_back({pass, *kernel.return_type, limit.registers});
     for (const listed_assembly* assembly : reach.assembly)
-      if (listed_assembly_.insert(position_key(assembly->where)).second) plan_.assembly.push_back(*assembly);
+      if (listed_assembly_.insert(assembly->where.key()).second) plan_.assembly.push_back(*assembly);
     add_to_group(kernel, reach, sites);
   }
 
@@ -294,7 +292,7 @@ private:
   void list_kernel(const kernel_fact& kernel, const std::string& reason, bool reaches_site) {
     const bool is_instantiated = !kernel.is_pattern || kernel.may_have_lost_instantiations;
     const listed_kernel seen{kernel.where, kernel.name, reason.empty(), reason, reaches_site, is_instantiated};
-    const auto [entry, is_new] = listed_.try_emplace(position_key(kernel.where) + kernel.name, plan_.kernels.size());
+    const auto [entry, is_new] = listed_.try_emplace(kernel.where.key() + kernel.name, plan_.kernels.size());
     if (is_new) plan_.kernels.push_back(seen);
     listed_kernel& listed = plan_.kernels[entry->second];
     if (listed.is_instantiated && !is_instantiated) return;
@@ -333,6 +331,14 @@ std::vector<listed_site> list_sites(const unit_plan& plan) {
     return std::tie(a.where.file, a.where.line, a.where.column) < std::tie(b.where.file, b.where.line, b.where.column);
   });
   return listed;
+}
+
+bool drops_every_assert(const unit_plan& plan) {
+  // An assert that would be left alone is not one that --keep-asserts could keep.
+  const auto asserts = llvm::make_filter_range(plan.sites, [](const planned_site& site) {
+    return std::holds_alternative<assert_facts>(site.fact.details) && site.fact.refusal.empty();
+  });
+  return !asserts.empty() && llvm::all_of(asserts, [](const planned_site& site) { return site.fact.compiled_out; });
 }
 
 } // namespace culprit::tool

@@ -59,6 +59,32 @@ struct planned_origin {
   const origin_fact* fact = nullptr;
 };
 
+/// include/culprit/detail/call_notes.h says what these are.
+struct call_note {
+  std::uint32_t id = 0;
+  unsigned level = 0;
+
+  auto operator<=>(const call_note&) const = default;
+};
+
+/// A call that stores a note, as one pass sees it.
+struct planned_note {
+  size_t pass = 0;
+  const call_fact* call = nullptr;
+  call_note note;
+};
+
+/// A row of detail::call_info.
+struct planned_call {
+  std::uint64_t caller = 0, callee = 0;
+  std::string file = {};
+  unsigned line = 0;
+  std::string function = {};
+  call_note note = {};
+
+  auto operator<=>(const planned_call&) const = default;
+};
+
 struct unit_plan {
   std::vector<planned_site> sites;
   std::vector<listed_kernel> kernels;
@@ -78,6 +104,8 @@ struct unit_plan {
   /// Those of pass_facts that are edited, each with its pass.
   std::vector<std::pair<size_t, anchor>> shared_variables, first_factors;
   std::vector<listed_assembly> assembly;
+  std::set<planned_call> calls;
+  std::vector<planned_note> notes;
   /// By file: whether the compiler would use an edited copy of it.
   std::vector<bool> editable;
 };
@@ -87,5 +115,8 @@ unit_plan make_plan(const unit_facts& unit, const unit_request& request);
 
 /// The sites as users see them, in source order.
 std::vector<listed_site> list_sites(const unit_plan& plan);
+
+/// As unit_result has it.
+bool drops_every_assert(const unit_plan& plan);
 
 } // namespace culprit::tool

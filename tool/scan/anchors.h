@@ -41,6 +41,8 @@ struct anchor {
   place where;
   /// Only those in macros that also turn the argument into a string, or paste it.
   std::vector<passage> passages;
+  /// How many of the macros on its way repeat the argument that it is in. An edit changes each copy.
+  unsigned shared_arguments = 0;
 };
 
 struct macro_token {
@@ -65,6 +67,8 @@ struct macro_use {
   bool from_library = false;
   /// `body` is the finished text of the clone, with the strings of its arguments already in it.
   bool is_complete = false;
+  /// Where the use ends, if all of it is written in a file. Otherwise 0.
+  unsigned end = 0;
 };
 
 } // namespace culprit::tool

@@ -1,6 +1,6 @@
 // `assert`, CULPRIT_ASSERT, CULPRIT_FAIL, and direct calls of `__assert_fail`. In the parse the three macros are calls of
 // functions named culprit_scan_*: see prelude.cpp.
-#include "tool/scan/context.h"
+#include "tool/scan/conditions.h"
 
 #include "clang/AST/ASTContext.h"
 
@@ -70,8 +70,33 @@ void read_condition(scan_context& context, const visit& at, site_fact& site, Str
       at.function && (!at.function->getReturnType()->isVoidType() || at.function->isNoReturn());
   if (needs_no_return && is_failing_assert(call, context.ast)) site.may_pause_warp = false;
   if (facts.form == assert_form::check_macro) read_format(site, call, 2);
-  if (const auto* condition = dyn_cast<CXXStaticCastExpr>(call.getArg(0)->IgnoreImplicit()))
-    read_comparison(context, facts, *condition->getSubExprAsWritten(), site.text);
+  const auto* condition = dyn_cast<CXXStaticCastExpr>(call.getArg(0)->IgnoreImplicit());
+  if (!condition) return facts.merge_terms(std::nullopt);
+  read_comparison(context, facts, *condition->getSubExprAsWritten(), site.text);
+  read_terms(context, at, site, *condition->getSubExprAsWritten());
+}
+
+/// PyTorch's CUDA_KERNEL_ASSERT_PRINTF prints "... Assertion failed: `CONDITION`: MESSAGE", and then calls `__assert_fail`.
+void read_printed_message(scan_context& context, site_fact& site, const CallExpr& print) {
+  const std::string format = literal_argument(print, 0), quoted = "`" + site.text + "`: ";
+  const size_t found = format.find(quoted);
+  if (found == std::string::npos) return;
+  const unsigned skipped = needs_of(format.substr(0, found)).arguments;
+  const std::string message = format.substr(found + quoted.size());
+  const std::optional<anchor> name = llvm::expectedToOptional(context.anchor_of(print.getCallee()->getSourceRange()));
+  if (print.getNumArgs() <= skipped || !name || name->where.use != site.at.where.use) return;
+  site.message = message;
+  site.as<assert_facts>().text_arguments = needs_of(message).texts;
+  site.as<assert_facts>().printed = printed_message{*name, skipped};
+}
+
+void read_direct_call(scan_context& context, const visit& at, site_fact& site) {
+  site.text = literal_argument(cast<CallExpr>(at.statement), 0);
+  // A message that is not a literal travels in the record, as the one argument of a format.
+  if (site.text.empty()) site.message = "%s";
+  site.as<assert_facts>().text_arguments = site.text.empty();
+  const CallExpr* print = read_guarding_terms(context, at, site);
+  if (print && !site.text.empty()) read_printed_message(context, site, *print);
 }
 
 } // namespace
@@ -111,12 +136,7 @@ void find_assert_site(scan_context& context, const visit& at) {
   case assert_form::standard: facts.name = "assert"; return read_condition(context, at, *site, callee.name);
   case assert_form::check_macro: facts.name = "CULPRIT_ASSERT"; return read_condition(context, at, *site, callee.name);
   case assert_form::fail_macro: facts.name = "CULPRIT_FAIL"; return read_format(*site, *call, 0);
-  case assert_form::direct_call:
-    facts.name = callee.name;
-    site->text = literal_argument(*call, 0);
-    // A message that is not a literal travels in the record, as the one argument of a format.
-    if (site->text.empty()) site->message = "%s";
-    facts.text_arguments = site->text.empty();
+  case assert_form::direct_call: facts.name = callee.name; return read_direct_call(context, at, *site);
   }
 }
 

@@ -5,6 +5,7 @@
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"
 #include "clang/AST/DeclTemplate.h"
+#include "clang/AST/StmtCXX.h"
 
 namespace culprit::tool {
 
@@ -48,6 +49,17 @@ bool is_defined_elsewhere(const FunctionDecl& function) {
   return !function.hasBody() && !function.isDefaulted() && !is_compilers;
 }
 
+bool has_own_text(const visit& at) {
+  const Stmt* inner = &at.statement;
+  for (const Stmt* outer : llvm::reverse(at.path)) {
+    const auto* loop = dyn_cast<CXXForRangeStmt>(outer);
+    if (isa<CXXDefaultArgExpr, CXXDefaultInitExpr>(outer)) return false;
+    if (loop && inner != loop->getBody() && inner != loop->getRangeStmt()) return false;
+    inner = outer;
+  }
+  return true;
+}
+
 } // namespace
 
 int call_graph::new_node() {
@@ -66,6 +78,10 @@ int call_graph::node_of(const FunctionDecl& function) {
 void call_graph::add_call(int caller, const FunctionDecl& callee) {
   const int node = node_of(callee);
   functions_[caller].callees.push_back(node);
+}
+
+void call_graph::note_device_call(const visit& at, int callee) {
+  if (at.may_run_on_device) device_calls.push_back({at.node, callee, &at.statement, at.function, has_own_text(at)});
 }
 
 void call_graph::link_method(const CXXMethodDecl& method, int node) {
@@ -94,10 +110,13 @@ void call_graph::link(const visit& at) {
   const auto callees = callees_of(statement);
   for (const FunctionDecl* callee : callees) {
     add_call(at.node, *callee);
+    note_device_call(at, functions_[at.node].callees.back());
     if (function_fact& caller = functions_[at.node]; caller.on_device && is_in_loop(at.path, context_.ast))
       caller.looped_callees.push_back(caller.callees.back());
     if (const FunctionDecl* body = converted_lambda(callee)) link_address(at, *body, !is_trampoline(*body, at));
-    if (is_virtual_call(statement, *callee)) functions_[at.node].calls_indirectly = true;
+    if (!is_virtual_call(statement, *callee)) continue;
+    functions_[at.node].calls_indirectly = true;
+    note_device_call(at, device_call::virtual_callee);
   }
   if (!callees.empty() && at.may_run_on_device) link_passed_functions(at, *callees.front());
   if (!callees.empty() && is_defined_elsewhere(*callees.front()))
@@ -179,6 +198,7 @@ void call_graph::link_indirect_call(const visit& at, const CallExpr& call) {
   if (isa<CXXPseudoDestructorExpr>(callee->IgnoreParens())) return;
   const std::vector<int> targets = at.may_run_on_device ? nodes_of_targets(*callee) : std::vector<int>();
   llvm::append_range(functions_[at.node].callees, targets);
+  for (const int target : targets) note_device_call(at, target);
   const bool is_member = callee->hasPlaceholderType(BuiltinType::BoundMember);
   const QualType type = is_member ? Expr::findBoundMemberType(callee) : callee->getType()->getPointeeType();
   const auto* prototype = type.isNull() ? nullptr : type->getAs<FunctionProtoType>();

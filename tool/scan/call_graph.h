@@ -7,6 +7,18 @@
 
 namespace culprit::tool {
 
+/// An edge of the graph in device code.
+struct device_call {
+  static constexpr int virtual_callee = -1;
+
+  int caller, callee;
+  /// The statement that makes it, and that statement's function. Null if it has none.
+  const clang::Stmt* statement = nullptr;
+  const clang::FunctionDecl* function = nullptr;
+  /// False if the compiler made the statement, or took it from a default value.
+  bool has_own_text = false;
+};
+
 /// A node is an index into pass_facts::functions.
 class call_graph {
 public:
@@ -29,8 +41,14 @@ public:
   std::deque<const clang::FunctionDecl*> unscanned;
   /// The kernels that device code launches, by canonical declaration.
   llvm::DenseSet<const clang::FunctionDecl*> child_kernels;
+  /// Those that statements make.
+  std::vector<device_call> device_calls;
+
+  /// By canonical declaration.
+  const llvm::DenseMap<const clang::FunctionDecl*, int>& nodes() const { return nodes_; }
 
 private:
+  void note_device_call(const visit& at, int callee);
   void add_call(int caller, const clang::FunctionDecl& callee);
   int node_of_type(clang::QualType type);
   int new_device_node(bool calls_indirectly);

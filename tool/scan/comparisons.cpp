@@ -1,5 +1,5 @@
 // Decides whether a condition can be taken apart by include/culprit/detail/operands.h, and how.
-#include "tool/scan/context.h"
+#include "tool/scan/conditions.h"
 
 #include "clang/AST/ASTContext.h"
 #include "llvm/ADT/StringExtras.h"
@@ -64,13 +64,13 @@ bool binds_like_comparison(const Expr& left) {
 }
 
 std::optional<comparison> comparison_of(scan_context& context, const Expr& condition, StringRef text) {
-  comparison result;
+  unsigned parentheses = 0;
   const Expr* top = &condition;
   for (bool has_reason = false;;) {
     top = top->IgnoreImplicit();
     const auto* conjunction = dyn_cast<BinaryOperator>(top);
     if (const auto* parenthesised = dyn_cast<ParenExpr>(top)) {
-      ++result.parentheses;
+      ++parentheses;
       top = parenthesised->getSubExpr();
     } else if (conjunction && conjunction->getOpcode() == BO_LAnd && !std::exchange(has_reason, true) &&
                as_string_literal(conjunction->getRHS())) {
@@ -80,12 +80,21 @@ std::optional<comparison> comparison_of(scan_context& context, const Expr& condi
     }
   }
   const auto* compare = dyn_cast<BinaryOperator>(top);
-  if (!compare || !(compare->isRelationalOp() || compare->isEqualityOp()) || binds_like_comparison(*compare->getLHS()))
+  std::optional<comparison> result = compare ? operands_of(context, *compare, text) : std::nullopt;
+  if (result) result->parentheses = parentheses;
+  return result;
+}
+
+} // namespace
+
+std::optional<comparison> operands_of(scan_context& context, const BinaryOperator& compare, StringRef text) {
+  if (!(compare.isRelationalOp() || compare.isEqualityOp()) || binds_like_comparison(*compare.getLHS()))
     return std::nullopt;
 
-  const auto sides = split_at_operator(text, compare->getOpcodeStr());
+  comparison result;
+  const auto sides = split_at_operator(text, compare.getOpcodeStr());
   for (const bool is_right : {false, true}) {
-    const Expr& side = is_right ? *compare->getRHS() : *compare->getLHS();
+    const Expr& side = is_right ? *compare.getRHS() : *compare.getLHS();
     std::optional<operand> captured = capture_of(side, context.ast);
     if (!captured) return std::nullopt;
     captured->text = !sides ? context.text_of(side) : is_right ? sides->second : sides->first;
@@ -97,14 +106,14 @@ std::optional<comparison> comparison_of(scan_context& context, const Expr& condi
   return result;
 }
 
-} // namespace
+bool depends_on_types(const Expr& condition) {
+  return any_in(&condition, [](const Stmt& part) { return isa<Expr>(part) && cast<Expr>(part).isTypeDependent(); });
+}
 
 void read_comparison(scan_context& context, assert_facts& facts, const Expr& condition, StringRef text) {
   if (condition.containsErrors()) facts.comparison_varies = true;
   if (!context.request.capture_operands || facts.comparison_varies) return;
-  const auto is_dependent = [](const Stmt& part) { return isa<Expr>(part) && cast<Expr>(part).isTypeDependent(); };
-  if (any_in(&condition, is_dependent)) return;
-  facts.merge_comparison(comparison_of(context, condition, text));
+  if (!depends_on_types(condition)) facts.merge_comparison(comparison_of(context, condition, text));
 }
 
 } // namespace culprit::tool

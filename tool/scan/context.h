@@ -110,9 +110,6 @@ bool is_trap(const clang::Stmt& statement, clang::ASTContext& ast);
 /// Whether `statement` throws a standard exception that is built from a literal, and so calls nothing once it is rewritten.
 bool is_constant_throw(const clang::Stmt& statement);
 
-/// Adds to `facts` what one instantiation of an assert's condition compares. `text` is the condition as written.
-void read_comparison(scan_context& context, assert_facts& facts, const clang::Expr& condition, llvm::StringRef text);
-
 /// Whether the statement that runs after `at` reads the last error, or may do so out of sight. `mark` is the launch's token.
 bool is_handled_next(scan_context& context, const visit& at, clang::SourceLocation mark);
 

@@ -161,6 +161,22 @@ struct function_fact {
   /// Why other threads might wait for ever if a failed thread left the kernel. Empty if they would not.
   std::string hazard;
   std::vector<listed_assembly> assembly;
+  /// For a device function that may lead to a site: where its text is, which a template's instantiations share.
+  std::string identity;
+  /// For one that this unit and another may know by its name.
+  std::string symbol;
+};
+
+/// A call in device code that may lead to a site.
+struct call_fact {
+  /// Nodes of the call graph.
+  int caller = -1, callee = -1;
+  /// Its line is 0 if it has no text.
+  position where = {};
+  /// The caller's name.
+  std::string function = {};
+  /// Under --callers, if it can store a note: the call, and then each of its arguments that has such calls of its own.
+  std::vector<anchor> note_texts = {};
 };
 
 struct kernel_fact {
@@ -194,6 +210,7 @@ struct pass_facts {
   std::vector<function_fact> functions;
   std::vector<kernel_fact> kernels;
   std::vector<meeting_fact> meetings;
+  std::vector<call_fact> calls;
   /// By a key that is the same in every pass.
   std::map<std::string, origin_fact> origins;
   std::vector<early_lookup> early_lookups;

@@ -1,6 +1,7 @@
 // Goes through the unit's functions: hands each statement to the call graph and to the finders of sites.
 #include "tool/ptx/inline_assembly.h"
 #include "tool/scan/call_graph.h"
+#include "tool/scan/device_calls.h"
 #include "tool/scan/meetings.h"
 #include "tool/scan/reach.h"
 #include "tool/scan/survivors.h"
@@ -100,6 +101,7 @@ public:
       facts_.lost_kernel = context_.line_of(error->location);
     find_lost_instantiations();
     follow_survivors();
+    list_device_calls(context_, graph_);
   }
 
 private:

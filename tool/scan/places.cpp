@@ -71,10 +71,13 @@ public:
       if (fits_body && !(in_one_argument && is_used_once(begin))) {
         llvm::Expected<std::string> use = add_use(begin, depth);
         if (!use) return use.takeError();
-        result.where = {facts_.uses.at(*use).name_anchor.where.file, *use, begin.index, end.index + 1};
+        const anchor& name = facts_.uses.at(*use).name_anchor;
+        result.where = {name.where.file, *use, begin.index, end.index + 1};
+        result.shared_arguments += name.shared_arguments;
         return result;
       }
       if (!in_one_argument) return refuse_split();
+      if (!stand_in && is_repeated(begin)) ++result.shared_arguments;
       if (is_spelled_elsewhere(begin) && stand_in != "") {
         llvm::Expected<std::string> use = add_use(begin, depth);
         if (!use) return use.takeError();
@@ -148,6 +151,11 @@ private:
     return llvm::any_of(other_copies(token), [&](unsigned index) { return is_spelled(*token.use, index); });
   }
 
+  /// A copy whose spelling matters is given the argument as it was, so it does not count.
+  static bool is_repeated(const expanded_token& token) {
+    return llvm::any_of(other_copies(token), [&](unsigned index) { return !is_spelled(*token.use, index); });
+  }
+
   /// In its own expansion a macro's name is not expanded again, but in a clone's it would be.
   bool names_enclosing_macro(const macro_use& use) const {
     for (const macro_use* outer = &use;; outer = &facts_.uses.at(outer->name_anchor.where.use)) {
@@ -171,6 +179,8 @@ private:
 
     const MacroInfo& macro = *source.macro;
     macro_use use{source.name, std::move(*name_anchor), macro.isFunctionLike(), macro.isVariadic(), {}, {}};
+    const SourceLocation last = sources_.getImmediateExpansionRange(token.in_body).getEnd();
+    if (name.isFileID() && last.isFileID()) use.end = sources_.getFileOffset(last) + length_of(last);
     if (const std::optional<StringRef> stand_in = stand_in_for(source)) {
       use.variadic = true;
       use.parameters = {"__VA_ARGS__"};

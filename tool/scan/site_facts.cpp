@@ -1,24 +1,37 @@
 #include "tool/scan/site_facts.h"
 
+#include "llvm/ADT/STLExtras.h"
+
 namespace culprit::tool {
 
-void assert_facts::merge_comparison(const std::optional<comparison>& other) {
-  if (!other || comparison_varies) {
-    comparison_varies = true;
-    compared.reset();
-    return;
-  }
-  if (!compared) compared = other;
-  for (size_t i = 0; i < other->operands.size(); ++i) {
-    operand& mine = compared->operands[i];
-    const operand& theirs = other->operands[i];
-    if (mine.type != theirs.type || compared->parentheses != other->parentheses) return merge_comparison(std::nullopt);
+bool comparison::merge(const comparison& other) {
+  for (const auto& [mine, theirs] : llvm::zip(operands, other.operands)) {
+    if (mine.type != theirs.type) return false;
     if (mine.enumerators != theirs.enumerators) mine.enumerators.clear();
   }
+  return parentheses == other.parentheses;
+}
+
+void assert_facts::merge_comparison(const std::optional<comparison>& other) {
+  if (!compared) compared = other;
+  comparison_varies = comparison_varies || !other || !compared->merge(*other);
+  if (comparison_varies) compared.reset();
+}
+
+void assert_facts::merge_terms(const std::optional<condition_terms>& other) {
+  if (!terms) terms = other;
+  const auto is_same = [](const term& a, const term& b) { return a.at.where == b.at.where && a.slot == b.slot; };
+  terms_vary = terms_vary || !other || !llvm::equal(terms->terms, other->terms, is_same) ||
+               terms->is_tested_by_if != other->is_tested_by_if;
+  if (terms_vary) return terms.reset();
+  for (const auto& [mine, theirs] : llvm::zip(terms->terms, other->terms))
+    if (mine.compared && !(theirs.compared && mine.compared->merge(*theirs.compared))) mine.compared.reset();
 }
 
 void assert_facts::merge(const assert_facts& other) {
   if (compared || other.compared) merge_comparison(compared ? other.compared : std::nullopt);
+  merge_terms(terms ? other.terms : std::nullopt);
+  if (!other.printed) printed.reset();
 }
 
 std::optional<bounds_check> bounds_facts::common_check() const {

@@ -36,11 +36,42 @@ struct operand {
   std::string enumerators;
 };
 
-/// A built-in comparison at the top of a condition.
+/// A built-in comparison.
 struct comparison {
   /// How many pairs of parentheses open before its left operand.
   unsigned parentheses = 0;
   std::array<operand, 2> operands;
+
+  /// Keeps what `other`, from another instantiation or pass, agrees with. False if that compares in another way.
+  [[nodiscard]] bool merge(const comparison& other);
+};
+
+/// include/culprit/detail/terms.h says what a term is.
+struct term {
+  anchor at;
+  unsigned slot = 0;
+  /// What must be true of it, so `!(i >= n)` for the term `i >= n` of `!(i < 0 || i >= n)`.
+  std::string text;
+  std::optional<comparison> compared;
+};
+
+struct condition_terms {
+  /// In the order of the source.
+  std::vector<term> terms;
+  unsigned slot_count = 0;
+  /// The term that was false says more than the site's own text does.
+  bool names_failed = false;
+  /// For a direct call of `__assert_fail`: the condition of its `if`, or else the expression that has the terms and the call.
+  std::optional<anchor> guard;
+  bool is_tested_by_if = false;
+};
+
+/// A `printf` just before `__assert_fail`, whose format quotes the condition and then gives a message.
+struct printed_message {
+  /// The name `printf`.
+  anchor at;
+  /// How many of its arguments belong to the text before the message.
+  unsigned skipped = 0;
 };
 
 /// The values are id numbers.
@@ -65,12 +96,20 @@ struct assert_facts {
   bool has_arguments = false;
   /// Bit n says that format argument n is for a `%s`.
   std::uint64_t text_arguments = 0;
+  /// At the top of its condition.
   std::optional<comparison> compared = {};
   /// Some instantiation of it does not compare, or compares in another way. Then no operands are captured.
   bool comparison_varies = false;
+  std::optional<condition_terms> terms = {};
+  /// Some instantiation of it has other terms, or terms that cannot be wrapped. Then it has none.
+  bool terms_vary = false;
+  std::optional<printed_message> printed = {};
 
+  /// Whether its terms are wrapped. A lone one needs no edit, unless it has operands that `compared` lacks.
+  bool keeps_terms() const { return terms && (terms->terms.size() > 1 || (terms->terms[0].compared && !compared)); }
   /// Keeps of `compared` only what `other`, from another instantiation or pass, agrees with.
   void merge_comparison(const std::optional<comparison>& other);
+  void merge_terms(const std::optional<condition_terms>& other);
   void merge(const assert_facts& other);
   int id_number() const { return static_cast<int>(form); }
 };

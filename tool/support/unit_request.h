@@ -10,6 +10,7 @@ namespace culprit::tool {
 /// The OPTIONS of the command line that change the rewritten text.
 struct rewrite_options {
   bool bounds = false;
+  bool callers = false;
   bool keep_asserts = false;
   /// Globs of files that are left as they are, without a warning.
   std::vector<std::string> excludes;

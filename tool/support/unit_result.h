@@ -12,6 +12,8 @@ struct position {
   /// As `__FILE__` and `__LINE__` give them.
   std::string file;
   unsigned line = 0, column = 0;
+
+  std::string key() const { return file + ":" + std::to_string(line) + ":" + std::to_string(column); }
 };
 
 /// `unchecked` is for an access of a form that --bounds cannot check. Unlike a site that is left alone, it draws no warning.
@@ -78,6 +80,8 @@ struct unit_result {
   std::vector<std::string> limitable_kernels;
   std::vector<listed_assembly> assembly;
   std::vector<listed_include> library_includes;
+  /// The user's device code has asserts, and NDEBUG has turned them all off.
+  bool drops_every_assert = false;
   /// The result holds for as long as these files are unchanged, and none of the absent ones appears. Absolute paths.
   std::vector<std::string> inputs, absent;
 };

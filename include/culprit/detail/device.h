@@ -2,7 +2,7 @@
 #pragma once
 #pragma GCC system_header
 
-#include "operands.h"
+#include "terms.h"
 
 namespace culprit {
 namespace detail {
@@ -66,12 +66,54 @@ template <class L, class R, class... Arguments>
   fail_comparison(values, site, flags | pack.size << payload_shift, pack.bytes);
 }
 
+template <u32 Slots, class... Arguments>
+[[noreturn]] static CULPRIT_INLINE void fail_formatted(seen_terms<Slots> seen, u64 site, u32 flags, u64 texts,
+                                                       const char*, Arguments... arguments) {
+  argument_pack pack;
+  pack.size = sizeof seen.slots;
+  memcpy(pack.bytes, seen.slots, sizeof seen.slots);
+  pack.add(texts, arguments...);
+  fail(site, flags | seen_terms<Slots>::flags | pack.size << payload_shift, 0, 0, pack.bytes);
+}
+
 /// For `__assert_fail` and `__assertfail`. The message travels only where the tool could not read it (`texts` is 1).
 template <class... Rest>
 [[noreturn]] static CULPRIT_INLINE void fail_directly(u64 site, u32 flags, u64 texts, const void* message, Rest...) {
   if (texts) fail_formatted(site, flags, texts, "", static_cast<const char*>(message));
   fail(site, flags);
 }
+
+template <u32 Slots, class... Rest>
+[[noreturn]] static CULPRIT_INLINE void fail_directly(seen_terms<Slots> seen, u64 site, u32 flags, u64 texts,
+                                                      const void* message, Rest...) {
+  if (texts) fail_formatted(seen, site, flags, texts, "", static_cast<const char*>(message));
+  fail_terms(seen, site, flags);
+}
+
+/// Takes the place of a `printf` that gives an assert's message, just before `__assert_fail`. It prints, and then fails with the
+/// arguments that come after the first `Skipped`.
+template <u32 Skipped, u32 Slots> struct print_and_fail {
+  seen_terms<Slots> seen;
+  u64 site;
+  u32 flags;
+  u64 texts;
+
+  template <class... Arguments> CULPRIT_INLINE int operator()(const char* format, Arguments... arguments) const {
+    const int printed = ::printf(format, arguments...);
+    if (pause_warp(flags)) skip(count<Skipped>(), arguments...);
+    return printed;
+  }
+
+private:
+  template <u32> struct count {};
+  template <class... Arguments> CULPRIT_INLINE void skip(count<0>, Arguments... arguments) const {
+    fail_formatted(seen, site, flags, texts, "", arguments...);
+  }
+  template <u32 Left, class First, class... Rest, class = typename choose<Left != 0, count<1>, void>::type&>
+  CULPRIT_INLINE void skip(count<Left>, First, Rest... rest) const {
+    skip(count<Left - 1>(), rest...);
+  }
+};
 
 /// The value of a `throw` that is one arm of a conditional expression.
 struct never {

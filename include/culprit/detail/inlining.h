@@ -11,6 +11,19 @@
 #endif
 #define CULPRIT_INLINE __host__ __device__ CULPRIT_SMALL
 
+// For what may be called in a constexpr function. GCC has had the built-in since version 9. With an older one, what could not be
+// part of a constant expression is never done.
+#if defined(__clang__) || __GNUC__ >= 9
+#define CULPRIT_IS_CONSTANT_EVALUATED __builtin_is_constant_evaluated()
+#else
+#define CULPRIT_IS_CONSTANT_EVALUATED true
+#endif
+#if __cplusplus >= 201402L
+#define CULPRIT_CONSTEXPR constexpr
+#else
+#define CULPRIT_CONSTEXPR
+#endif
+
 // CULPRIT_COLD is called from sites, and CULPRIT_COLD_PART is next to it in a chain of calls. In relocatable code ptxas does
 // not spare registers unless it is given a limit, and adds up those of nested calls. The limit came with CUDA 12.9, and is
 // lost if nvcc changes the function's parameters, which `used` forbids. No kernel can be held to fewer than 24.

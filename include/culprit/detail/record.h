@@ -19,7 +19,9 @@ enum value_kind : u32 {
   float_value,
   bool_value,
   pointer_value,
-  text_value
+  text_value,
+  /// In the place of the first operand's kind: the payload starts with term_values, and the second's kind is their number.
+  term_list
 };
 
 /// The bits of record::flags. The kinds of the two operands take the low byte.
@@ -73,6 +75,10 @@ enum capacity : u32 {
   warp_slot_count = 16384,
   shared_row_count = 1024,
   shared_row_length = 16,
+  most_term_slots = 8,
+  /// See call_notes.h. A record has its thread's notes at the end of its payload, unless the payload needs that room.
+  call_note_levels = 8,
+  call_notes_per_level = warp_slot_count * 32,
   /// The numbers of records wrap round within these bits.
   number_mask = (1u << 30) - 1
 };
@@ -172,7 +178,25 @@ CULPRIT_BOTH_SIDES constexpr u32 grid_key(u64 grid_id, u32 flags) {
 CULPRIT_BOTH_SIDES constexpr u64 caller_seal(u64 grid_id, u64 block, u32 thread, u32 lanes) {
   return scramble(scramble(grid_id ^ u64(lanes) << 32) ^ (block * 32 + thread / 32));
 }
+
+/// Ties a note of call_notes.h to the thread that stored it.
+CULPRIT_BOTH_SIDES constexpr u32 call_note_seal(u64 grid_id, u32 block, u32 thread) {
+  return ((u32(grid_id) * 0x9e3779b9u + block) * 1024 + thread) * 0x85ebca6bu;
+}
 #undef CULPRIT_BOTH_SIDES
+
+/// A *slot*: the last term of a condition that was evaluated into it. See terms.h.
+///
+/// Terms that must all hold share their slots, since only the last to be evaluated can be the false one. Terms of which one must
+/// hold have slots of their own. A slot whose term comes before that of an earlier slot is left over from a part that held.
+struct term_values {
+  u64 operands[2];
+  /// Of its term_info. 0 if no term has used the slot.
+  u32 key;
+  /// The kinds of its operands, as record::flags has them, and over those the term's place in its condition.
+  u32 kinds_and_order;
+};
+static const u32 term_order_shift = 2 * kind_width;
 
 /// What a refused device-side launch asked for.
 struct child_configuration {

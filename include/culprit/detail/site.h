@@ -1,5 +1,5 @@
 // The tables in which a rewritten unit tells the runtime about its sites and kernels. Sources that were rewritten once must
-// go on building, so the names and the order of the fields never change.
+// go on building, so the names and the order of the fields never change, and a new field goes at the end.
 #pragma once
 
 #include "record.h"
@@ -41,6 +41,36 @@ struct site_info {
   const char* operand_text[2];
   /// For an operand that is an enum, lines of "value name".
   const char* enumerators[2];
+  /// Its line of source, and the byte of that at which it starts, counted from 1. Null in a source that version 0.1 rewrote.
+  const char* source;
+  u32 column;
+};
+
+/// A term of an assert's condition. See terms.h.
+struct term_info {
+  u64 site;
+  /// Tells it from the site's other terms. 0 if it is the only one, and the record has nothing about it.
+  u32 key;
+  /// What was false if it decided the outcome. Empty where that would only repeat the condition.
+  const char* text;
+  /// As site_info has them.
+  const char* operand_text[2];
+  const char* enumerators[2];
+};
+
+/// An edge of the device's call graph. A function is known by an even id, which is the same in every unit.
+struct call_info {
+  /// 0 for the launch of a kernel.
+  u64 caller;
+  /// A function; or the id of a site that is in the caller; or 0. A function that no unit lists as a caller may call any other.
+  u64 callee;
+  /// The call as the source has it. The line is 0 if it has no text, as when a destructor calls that of a member.
+  const char* file;
+  u32 line;
+  /// The caller's name. For a launch, the kernel's unqualified name.
+  const char* function;
+  /// As call_notes.h has them. The note is 0 if the call stores none.
+  u32 note, level;
 };
 
 enum kernel_flags : u32 {
@@ -77,6 +107,11 @@ struct unit_info {
   const void* spans_symbol;
   const char* defaults;
   bool has_exceptions;
+  const term_info* terms;
+  u32 term_count;
+  const call_info* calls;
+  u32 call_count;
+  const void* call_notes_symbol;
 };
 
 struct thrown_type {

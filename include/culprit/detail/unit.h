@@ -5,6 +5,7 @@
 //   CULPRIT_UNIT_POLLS     with index checks: one of its kernels waits for other code, and so may be handed new pointers
 //   CULPRIT_UNIT_SHARED_VARIABLES  with index checks: it makes pointers to static shared variables
 //   CULPRIT_UNIT_ROLL_CALLS  it has roll calls
+//   CULPRIT_UNIT_CALL_NOTES  it has calls that store a note
 //   CULPRIT_UNIT_SEPARATE  it is relocatable, and not meant for link-time optimisation
 //   CULPRIT_UNIT_NATIVE_SITES  under CULPRIT_NEVER_BOUND, the text, file and line of each site
 // The launcher defines CULPRIT_NEVER_BOUND for device code alone, such as PTX, which another program will load.
@@ -24,6 +25,10 @@ static __device__ device_state* unit_state;
 #ifdef CULPRIT_UNIT_BOUNDS
 /// The directory of spans.h. Null until the runtime binds this unit.
 static __constant__ const span* unit_spans;
+#endif
+#ifdef CULPRIT_UNIT_CALL_NOTES
+/// The words of call_notes.h. Null until the runtime binds this unit.
+static __constant__ u32* unit_call_notes;
 #endif
 
 // Host code is also parsed in device passes, and may sit in a function for both sides. There it does nothing.
@@ -75,6 +80,10 @@ template <class T> void rethrow_as(const void*) {}
 #ifdef CULPRIT_UNIT_BOUNDS
 #include "bounds.h"
 #include "pytorch.h"
+#endif
+#if defined(CULPRIT_UNIT_CALL_NOTES) && !defined(__CUDA_ARCH__)
+#define CULPRIT_CALL(level, note, ...) __VA_ARGS__
+#define CULPRIT_ARGUMENT(level, note, ...) __VA_ARGS__
 #endif
 #if defined(CULPRIT_UNIT_ROLL_CALLS) && defined(__CUDA_ARCH__)
 #include "roll_call.h"

@@ -8,6 +8,10 @@
 #include "inlining.h"
 #include "record.h"
 
+#ifdef CULPRIT_UNIT_CALL_NOTES
+#include "call_notes.h"
+#endif
+
 namespace culprit {
 namespace detail {
 
@@ -74,6 +78,9 @@ static __device__ CULPRIT_SMALL void write_record(u32 number, u64 site, u32 flag
   out.operands[0] = first;
   out.operands[1] = second;
   out.flags = flags;
+#ifdef CULPRIT_UNIT_CALL_NOTES
+  record_call_notes(out);
+#endif
 #pragma unroll 1
   for (u32 i = 0; i < (flags >> payload_shift & payload_mask); ++i) out.payload[i] = payload[i];
   const device_state& state = bound_state();

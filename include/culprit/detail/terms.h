@@ -1,0 +1,53 @@
+// Keeps what a compound condition evaluates, so that its report can say which part was false. Only device passes include it.
+//
+// A *term* is an operand of the `&&`, `||` and `!` that a condition is made of. The tool declares a seen_terms named
+// `culprit_seen`, and wraps each term in a call of it. The operators stay the built-in ones, so short-circuiting is kept.
+// record.h says how term_values share their slots.
+#pragma once
+#pragma GCC system_header
+
+#include "operands.h"
+
+namespace culprit {
+namespace detail {
+
+template <u32 Slots> struct seen_terms {
+  term_values slots[Slots];
+  /// For a condition that an `if` tests.
+  bool outcome;
+
+  CULPRIT_INLINE CULPRIT_CONSTEXPR void enter(u32 slot, u32 key, u32 order) {
+    slots[slot] = term_values{{0, 0}, key, order << term_order_shift};
+  }
+  template <class L, class R>
+  CULPRIT_INLINE CULPRIT_CONSTEXPR bool compare(u32 slot, u32 key, u32 order, comparison<L, R> values) {
+    if (!CULPRIT_IS_CONSTANT_EVALUATED)
+      slots[slot] = term_values{{encoding<L>::bits(values.left), encoding<R>::bits(values.right)},
+                                key,
+                                order << term_order_shift | encoding<R>::kind << kind_width | encoding<L>::kind};
+    return values.holds;
+  }
+  CULPRIT_INLINE constexpr explicit operator bool() const { return outcome; }
+
+  /// For a record whose payload starts with the slots.
+  static constexpr u32 flags = Slots << kind_width | term_list;
+};
+
+/// `seen` is a copy, since the original can stay in registers only if its address is never recorded.
+template <u32 Slots> [[noreturn]] static CULPRIT_INLINE void fail_terms(seen_terms<Slots> seen, u64 site, u32 flags) {
+  fail(site, flags | seen_terms<Slots>::flags | u32(sizeof seen.slots) << payload_shift, 0, 0, seen.slots);
+}
+
+} // namespace detail
+} // namespace culprit
+
+// Evaluates an expression whose terms are wrapped.
+#define CULPRIT_WITH_TERMS(slots, ...)                                                                                 \
+  __extension__({                                                                                                      \
+    culprit::detail::seen_terms<slots> culprit_seen = {};                                                              \
+    __VA_ARGS__;                                                                                                       \
+  })
+// Takes the place of an `if`'s condition, so that the branches see `culprit_seen` too.
+#define CULPRIT_IF_TERMS(slots, ...)                                                                                   \
+  const culprit::detail::seen_terms<slots> culprit_seen =                                                              \
+      CULPRIT_WITH_TERMS(slots, culprit_seen.outcome = static_cast<bool>(__VA_ARGS__); culprit_seen)
