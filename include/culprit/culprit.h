@@ -9,6 +9,7 @@
 
 #include <cstddef>
 #include <cuda_runtime_api.h>
+#include <functional>
 
 namespace culprit {
 inline namespace CULPRIT_ABI {
@@ -47,6 +48,30 @@ struct context_scope {
   ~context_scope() { culprit_process_engine()->pop_label(); }
 };
 
+inline failure_report report_of(culprit_text bytes) { return report_from_bytes(bytes.data, bytes.size); }
+
+/// Hands `function` to the engine's `setter`. `Read` makes the function's argument from the engine's text.
+template <class Argument, Argument (*Read)(culprit_text)>
+void set_callback(void (*setter)(const culprit_callback*), std::function<void(const Argument&)> function) {
+  using stored = std::function<void(const Argument&)>;
+  if (!function) return setter(nullptr);
+  const auto call = [](void* data, culprit_text text) -> bool {
+#ifdef __cpp_exceptions
+    try {
+      (*static_cast<stored*>(data))(Read(text));
+    } catch (...) {
+      return false;
+    }
+#else
+    (*static_cast<stored*>(data))(Read(text));
+#endif
+    return true;
+  };
+  const auto release = [](void* data) { delete static_cast<stored*>(data); };
+  const culprit_callback callback = {call, release, new stored(std::move(function))};
+  setter(&callback);
+}
+
 template <class T, class F> result<T> call_for_result(F&& body, std::false_type /*is_void*/) {
   return result<T>(std::forward<F>(body)());
 }
@@ -79,9 +104,17 @@ inline void check(cudaError_t code, source_location where = source_location::cur
 }
 
 /// The last failure raised on this thread. It converts to false if there was none.
-inline failure_report last_report() {
-  const culprit_text bytes = culprit_process_engine()->last_report();
-  return detail::report_from_bytes(bytes.data, bytes.size);
+inline failure_report last_report() { return detail::report_of(culprit_process_engine()->last_report()); }
+
+/// Calls `callback` once for each failure in the process from now on, in place of any earlier callback. Null clears it.
+/// It may be called on several threads at once, and while the process exits.
+inline void on_failure(std::function<void(const failure_report&)> callback) {
+  detail::set_callback<failure_report, detail::report_of>(culprit_process_engine()->on_failure, std::move(callback));
+}
+
+/// Gives `callback` each message that would go to stderr, without the last newline. Otherwise it is like on_failure().
+inline void on_log(std::function<void(const std::string&)> callback) {
+  detail::set_callback<std::string, detail::string_of>(culprit_process_engine()->on_log, std::move(callback));
 }
 
 /// The report as one line of JSON, without the newline.

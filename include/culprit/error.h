@@ -63,18 +63,26 @@ struct block_status {
   unsigned threads = 0;
 };
 
-/// A call that led to the site or launch. Device calls have a file and line; host calls have an address.
+enum class call_side : std::uint8_t { device, host };
+
+/// A call that led to the site or launch: the function that made it, and where. A host call has a file and line only where its
+/// program or library has debug information.
 struct caller {
   std::string function, file;
   unsigned line = 0;
-  /// `object+0xoffset`, as addr2line takes it.
+  // It lies in what was padding in version 0.1, whose programs step through `callers` by that version's size.
+  call_side side = call_side::device;
+  /// Of a host call: `object+0xoffset`, as addr2line takes it. Inlined calls share one.
   std::string address;
 };
 
 enum class transfer_direction : std::uint8_t { unknown, to_device, to_host, on_device };
 
 /// Everything that is known of one failure: the fields of the JSON report. Unknown text is empty.
-struct failure_report {
+//
+// Code that version 0.1 compiled may catch an error of this version, so new members go at the end. The tag keeps the linker from
+// merging the two versions' code for copying and destroying a report.
+struct __attribute__((abi_tag("v2"))) failure_report {
   std::string type, message;
   std::string file, function;
   unsigned line = 0;
@@ -89,6 +97,7 @@ struct failure_report {
   bool counts_exact = true;
   /// Every entry, by linear block index. The JSON report has the first 64.
   std::vector<block_status> blocks;
+  /// Innermost first: the device's calls up to the kernel, and then the host's that made the launch or the failed call.
   std::vector<caller> callers;
   std::vector<std::string> context;
   std::string host;
@@ -104,10 +113,17 @@ struct failure_report {
   transfer_direction direction = transfer_direction::unknown;
   std::string func;
   known<std::int64_t> index, extent;
-  /// For a misaligned access: the bytes that its address must be a multiple of.
-  known<std::uint64_t> alignment;
   /// The driver's or the device compiler's own words.
   std::string log;
+  /// For a misaligned access: the bytes that its address must be a multiple of.
+  known<std::uint64_t> alignment;
+  /// Of a condition with `&&`, the part that was false.
+  std::string failed;
+  /// The site's line of source, and the byte of it at which the site starts, counted from 1. 0 if that is unknown.
+  std::string source;
+  unsigned column = 0;
+  /// The host's calls at the wait that got the failure, innermost first, where that wait was not the launch's own.
+  std::vector<caller> noticed_by;
 
   /// False for the report of no failure.
   explicit operator bool() const { return !type.empty(); }

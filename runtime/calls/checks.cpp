@@ -4,8 +4,8 @@
 #include "runtime/process/contexts.h"
 #include "runtime/process/holds.h"
 #include "runtime/process/waits.h"
-#include "runtime/report/call_stack.h"
 #include "runtime/report/error_class.h"
+#include "runtime/report/frameworks.h"
 
 #include <cmath>
 #include <utility>
@@ -157,14 +157,15 @@ const culprit_raised* raise_own_error(thread_state& thread, diagnosis found, con
     found.report.line = where->line;
     found.report.function = where->function;
   }
-  if (at.caller->return_address) found.report.callers = host_callers(at.caller->return_address);
+  found.report.callers = calls_to(thread, at);
+  // Without lines, the first of them could be any of the library's inline functions.
+  if (at.is_explicit && !has_own_line(found.report.callers)) found.report.callers.clear();
   found.report.context = thread.labels;
   finish_report(found.report, found.words);
   const outcome& result = *(thread.last_raised = outcome_of(std::move(found.report)));
-  write_report(result.report);
 
   const error_mode mode = is_left_to_program ? error_mode::give_code : error_mode_at(at);
-  print_report(result.report, printing_for(mode));
+  publish(result, printing_for(mode));
   if (mode == error_mode::abort) abort_program();
   if (mode == error_mode::give_code) return nullptr;
   // The exception takes the last error's place.

@@ -4,6 +4,7 @@
 #include "runtime/gpu/pointers.h"
 #include "runtime/process/units.h"
 #include "runtime/report/values.h"
+#include "runtime/support/log.h"
 
 namespace culprit::runtime {
 namespace {

@@ -1,12 +1,15 @@
 // The engine's table of functions, which is the only symbol that it shows to the binary that holds it.
 #include "runtime/calls/checks.h"
+#include "runtime/calls/error_string.h"
 #include "runtime/calls/handlers.h"
 #include "runtime/calls/library.h"
+#include "runtime/process/callbacks.h"
 #include "runtime/process/libraries.h"
 #include "runtime/process/lifetime.h"
 #include "runtime/process/memory_watch.h"
 #include "runtime/process/units.h"
 #include "runtime/process/waits.h"
+#include "runtime/support/log.h"
 
 #include <cstdio>
 #include <pthread.h>
@@ -56,7 +59,7 @@ bool never_blocks(call_effect effect) {
          effect == call_effect::registers_kernel;
 }
 
-[[gnu::hot]] int intercept(culprit_call* call) {
+[[gnu::always_inline]] inline cudaError_t handle_call(culprit_call* call) {
   constexpr static cudaError_t (*handlers[])(thread_state&, culprit_call&) = {
 #define CULPRIT_EFFECT(name, ...) handle::name,
 #include "common/effects.def"
@@ -65,6 +68,7 @@ bool never_blocks(call_effect effect) {
   const auto handler = handlers[static_cast<int>(call->effect)];
   thread_state& thread = this_thread();
   thread.was_just_handed = false;
+  thread.shim_return_address = call->return_address;
   if (never_blocks(call->effect)) return handler(thread, *call);
   thread.has_just_asked = false;
   if (thread.undelivered && thread.undelivered->lapses) [[unlikely]]
@@ -73,6 +77,34 @@ bool never_blocks(call_effect effect) {
     owed_error = cudaSuccess;
   const seen_call seen(thread);
   return handler(thread, *call);
+}
+
+// The functions below are the ways into the engine in which a notice can arise. Each runs the callbacks on its way out.
+
+[[gnu::hot]] int intercept(culprit_call* call) {
+  const cudaError_t status = handle_call(call);
+  run_own_callbacks(call->cudart);
+  return status;
+}
+
+void register_unit(const culprit_binary* binary, const detail::unit_info* unit) {
+  add_unit(binary, unit);
+  run_own_callbacks(nullptr);
+}
+
+template <auto Check, class... Argument>
+const culprit_raised* rewritten_check(const culprit_caller* caller, Argument... arguments) {
+  const culprit_raised* const raised = Check(caller, arguments...);
+  run_own_callbacks(caller->binary->cudart);
+  return raised;
+}
+
+/// The functions of <culprit/culprit.h> are inline, so they cannot give a return address that is sure to be in their caller.
+template <auto Check, class... Argument>
+const culprit_raised* library_check(const culprit_caller* caller, Argument... arguments) {
+  culprit_caller located = *caller;
+  located.return_address = __builtin_return_address(0);
+  return rewritten_check<Check>(&located, arguments...);
 }
 
 } // namespace
@@ -85,22 +117,23 @@ extern "C" constinit const culprit_engine culprit_own_engine = {
     .intercept = intercept,
     .threads_owed_an_error = &threads_owed,
     .first_backend = first_backend,
-    .add_unit = add_unit,
+    .error_string = error_string,
+    .add_unit = register_unit,
     .add_thrown_type = [](const culprit::detail::thrown_type* type) { add_thrown_type(*type); },
-    .after_launch = after_launch,
+    .after_launch = rewritten_check<after_launch>,
     .open_call = open_call,
     .abandon_call = abandon_call,
-    .after_call = after_call,
-    .check_device = library::check_device,
-    .check_stream = library::check_stream,
-    .check_code = library::check_code,
-    .check_grid_size = library::check_grid_size,
-    .check_block_size = library::check_block_size,
-    .check_memory = library::check_memory,
-    .check_on_gpu = library::check_on_gpu,
-    .check_on_cpu = library::check_on_cpu,
-    .reject_argument = library::reject_argument,
-    .configure = library::configure,
+    .after_call = rewritten_check<after_call>,
+    .check_device = library_check<library::check_device>,
+    .check_stream = library_check<library::check_stream>,
+    .check_code = library_check<library::check_code>,
+    .check_grid_size = library_check<library::check_grid_size>,
+    .check_block_size = library_check<library::check_block_size>,
+    .check_memory = library_check<library::check_memory>,
+    .check_on_gpu = library_check<library::check_on_gpu>,
+    .check_on_cpu = library_check<library::check_on_cpu>,
+    .reject_argument = library_check<library::reject_argument>,
+    .configure = library_check<library::configure>,
     .describe_device = library::describe_device,
     .describe_pointer = library::describe_pointer,
     .push_label = library::push_label,
@@ -108,6 +141,8 @@ extern "C" constinit const culprit_engine culprit_own_engine = {
     .last_report = library::last_report,
     .to_json = library::to_json,
     .note_failure = library::note_failure,
+    .on_failure = library::on_failure,
+    .on_log = library::on_log,
     .mark_block = library::mark_block,
     .offer_tensors = offer_tensors,
     .note_tensor = note_tensor};

@@ -14,9 +14,8 @@ namespace {
 using for_other_code = undelivered_note::for_other_code;
 
 bool is_called_by_thrust_or_cub(const culprit_call& call) {
-  const std::vector<caller> frames = host_callers(call.return_address);
-  return !frames.empty() &&
-         (frames.front().function.starts_with("cub::") || frames.front().function.starts_with("thrust::"));
+  const std::string function = function_at(call.return_address);
+  return function.starts_with("cub::") || function.starts_with("thrust::");
 }
 
 cudaError_t read_last_error(thread_state& thread, culprit_call& call, bool clears) {

@@ -11,7 +11,7 @@
 #include "runtime/report/report.h"
 #include "runtime/report/values.h"
 #include "runtime/support/locks.h"
-#include "runtime/support/options.h"
+#include "runtime/support/log.h"
 
 namespace culprit::runtime {
 namespace {

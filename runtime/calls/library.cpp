@@ -4,7 +4,9 @@
 #include "runtime/calls/run_wait.h"
 #include "runtime/gpu/pointers.h"
 #include "runtime/launches/labels.h"
+#include "runtime/process/callbacks.h"
 #include "runtime/process/contexts.h"
+#include "runtime/process/lifetime.h"
 #include "runtime/process/memory_watch.h"
 #include "runtime/process/probes.h"
 #include "runtime/process/units.h"
@@ -76,6 +78,11 @@ std::string name_of_device(const culprit_cudart& cudart, int ordinal) {
   for (const auto get : {cudart.cudaGetDeviceProperties_v2, cudart.cudaGetDeviceProperties})
     if (get && get(properties, ordinal) == cudaSuccess) return properties;
   return "unnamed";
+}
+
+void keep_until_exit(callback_kind kind, const culprit_callback* callback) {
+  set_callback(kind, callback);
+  if (callback) install_callback_handler();
 }
 
 } // namespace
@@ -212,11 +219,15 @@ culprit_text to_json(culprit_text report) {
 }
 
 void note_failure(culprit_text report) {
-  const outcome& result =
-      *(this_thread().last_raised = outcome_of(detail::report_from_bytes(report.data, report.size)));
-  write_report(result.report);
-  print_report(result.report, printing::first_line);
+  thread_state& thread = this_thread();
+  thread.last_raised = outcome_of(detail::report_from_bytes(report.data, report.size));
+  publish(*thread.last_raised, printing::first_line);
+  run_own_callbacks(nullptr);
 }
+
+void on_failure(const culprit_callback* callback) { keep_until_exit(callback_kind::on_failure, callback); }
+
+void on_log(const culprit_callback* callback) { keep_until_exit(callback_kind::on_log, callback); }
 
 void mark_block(const culprit_binary* binary, const void* pointer, size_t bytes, void* stream) {
   if (!any_unit_checks_bounds || !pointer) return;

@@ -21,6 +21,8 @@ void push_label(culprit_text label);
 void pop_label();
 culprit_text last_report();
 culprit_text to_json(culprit_text report);
+void on_failure(const culprit_callback* callback);
+void on_log(const culprit_callback* callback);
 /// For <culprit/opencl.h>, which throws for itself.
 void note_failure(culprit_text report);
 /// For <culprit/pool.h>.

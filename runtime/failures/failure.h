@@ -106,6 +106,10 @@ struct failure {
   count_quality counts = count_quality::lower_bound;
 
   report_state report = report_state::unreported;
+  /// Its report has been printed, and not kept back by the option `log` or `repeat`.
+  bool was_shown = false;
+  /// It was reported because the process is exiting, and nobody has been told of it.
+  bool was_found_at_exit = false;
   /// The last that the user has heard is that the GPU is still usable.
   bool was_called_usable = false;
   /// The report as it was last built.

@@ -1,6 +1,6 @@
 #include "runtime/gpu/context.h"
 
-#include "runtime/support/options.h"
+#include "runtime/support/log.h"
 
 #include <cstring>
 #include <sys/mman.h>

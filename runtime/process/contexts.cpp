@@ -7,7 +7,7 @@
 #include "runtime/process/memory_watch.h"
 #include "runtime/process/watchdog.h"
 #include "runtime/report/error_class.h"
-#include "runtime/support/options.h"
+#include "runtime/support/log.h"
 
 namespace culprit::runtime {
 namespace {

@@ -1,11 +1,15 @@
 #include "runtime/process/deliver.h"
 
+#include "runtime/process/callbacks.h"
 #include "runtime/process/counts.h"
 #include "runtime/process/holds.h"
+#include "runtime/process/probes.h"
 #include "runtime/process/site_reports.h"
 #include "runtime/process/waits.h"
 #include "runtime/report/call_stack.h"
 #include "runtime/report/error_class.h"
+#include "runtime/report/frameworks.h"
+#include "runtime/report/repeats.h"
 
 #include <cstdio>
 
@@ -31,21 +35,27 @@ bool stays_native(const failure& failed, const check_point& at) {
          (!failed.origin.candidates.empty() && std::ranges::all_of(failed.origin.candidates, is_prebuilt));
 }
 
+host_calls find_host_calls(thread_state& thread, const check_point& at, bool is_own_launch) {
+  std::vector<caller> calls = calls_to(thread, at);
+  if (is_own_launch) return {std::move(calls), {}};
+  if (!has_own_line(calls)) return {};
+  return {{}, std::move(calls)};
+}
+
 /// Counts the failure, and reports it in the way that suits `mode`.
 std::shared_ptr<const outcome> report(thread_state& thread, const std::shared_ptr<failure>& failed,
                                       const check_point& at, const wait& waited, error_mode mode) {
   ledger_lock lock(state().ledger_mutex);
   const bool is_new = !failed->result || failed->report != report_state::written;
-  const bool is_own_launch = waited.kind != wait_kind::wait && failed->origin.is_certain() &&
-                             !failed->origin.may_be_in_graph &&
+  const bool is_own_launch = waited.kind != wait_kind::wait && at.site && at.site == thread.last_launch.made.site &&
+                             failed->origin.is_certain() && !failed->origin.may_be_in_graph &&
                              failed->origin.streams.front().first == thread.last_launch.made.number;
   const std::shared_ptr<context_state> context = state().is_exiting ? nullptr : state().find_context(failed->context);
   lock.unlock();
 
   if (is_new && context) count_failed_blocks(*context, failed);
-  const bool has_callers = is_new && is_own_launch && at.caller && at.caller->return_address;
-  thread.last_raised = publish(*failed, printing_for(mode), true,
-                               has_callers ? host_callers(at.caller->return_address) : std::vector<caller>());
+  thread.last_raised =
+      publish(*failed, printing_for(mode), true, is_new ? find_host_calls(thread, at, is_own_launch) : host_calls());
   if (mode == error_mode::abort) abort_program();
   return thread.last_raised;
 }
@@ -88,7 +98,23 @@ printing printing_for(error_mode mode) {
   return mode == error_mode::abort ? printing::whole_always : printing::whole;
 }
 
+std::vector<caller> calls_to(thread_state& thread, const check_point& at) {
+  const activity doing = thread.doing();
+  // While lines are looked up, unseen code must not wait past a failure, and the keeper must not take this call to have stalled.
+  const auto step_outside = [&] {
+    if (thread.doing() != activity::in_call) return;
+    if (state().has_undelivered_failure && !thread.open_calls) place_gates();
+    thread.start(activity::outside);
+  };
+  std::vector<caller> calls =
+      host_callers(at.caller ? at.caller->return_address : thread.shim_return_address, step_outside);
+  if (thread.doing() != doing) thread.start(doing);
+  return calls;
+}
+
 void abort_program() {
+  print_held_back_counts();
+  end_callbacks();
   std::fflush(nullptr);
   std::abort();
 }
@@ -108,6 +134,8 @@ delivery deliver(thread_state& thread, const check_point& at, const wait& waited
     } else if (stays_native(*failed, at)) {
       const std::lock_guard lock(state().ledger_mutex);
       tell(failed, waited);
+      // The code that is returned now is not that of the failure before.
+      thread.handed = nullptr;
     } else if (const auto result = report(thread, failed, at, waited, mode); tells) {
       return hand_over(thread, result, mode);
     }
@@ -120,7 +148,9 @@ delivery deliver(thread_state& thread, const check_point& at, const wait& waited
                            [](const failure& failed) { return failed.report == report_state::written; }))
     note_undelivered(thread, waited, at);
   lock.unlock();
-  if (!cause || stays_native(*cause, at) || (at.is_last_error && !is_sticky(status))) return {status};
+  if (!cause || stays_native(*cause, at) || (at.is_last_error && !is_sticky(status)))
+    // A callback has taken none of the program's failures, but must not see success over one.
+    return {thread.is_in_callback ? peek_at_due_code(waited, status) : status};
   return hand_over(thread, report(thread, cause, at, waited, mode), mode);
 }
 

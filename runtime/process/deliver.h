@@ -38,6 +38,9 @@ delivery deliver_first_cause(thread_state& thread, const check_point& at, contex
 
 printing printing_for(error_mode mode);
 
+/// The host's calls that led to `at`. The caller must hold no lock: the first time, this may take seconds.
+std::vector<caller> calls_to(thread_state& thread, const check_point& at);
+
 [[noreturn]] void abort_program();
 
 } // namespace culprit::runtime

@@ -125,7 +125,7 @@ launch_info describe_launch(const launch& made) {
   return info;
 }
 
-std::shared_ptr<const outcome> describe(const failure& failed, const std::vector<caller>& host_callers) {
+std::shared_ptr<const outcome> describe(const failure& failed, host_calls calls) {
   auto result = std::make_shared<outcome>();
   failure_report& report = result->report;
   wording words;
@@ -136,7 +136,8 @@ std::shared_ptr<const outcome> describe(const failure& failed, const std::vector
     describe_fault(failed, report, words);
   }
   describe_launches(failed, report, words);
-  std::ranges::copy(host_callers, std::back_inserter(report.callers));
+  std::ranges::move(calls.of_launch, std::back_inserter(report.callers));
+  report.noticed_by = std::move(calls.of_wait);
   report.device = failed.device;
   report.context_alive = failed.is_context_alive() && !failed.is_fatal;
   if (failed.context_code != cudaSuccess && report.code_name.empty()) report.code_name = code_name(failed.context_code);

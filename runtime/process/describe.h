@@ -23,8 +23,16 @@ struct outcome {
   culprit_raised raised{};
 };
 
-/// Builds the report from what is known now. `host_callers` led to the launch, if that is known.
-std::shared_ptr<const outcome> describe(const failure& failed, const std::vector<caller>& host_callers);
+/// The host's calls at the check that got a failure. At most one of the two is filled.
+struct host_calls {
+  /// The check followed the failed launch itself, so these calls made the launch.
+  std::vector<caller> of_launch;
+  /// It was any other check, which shows nothing of where the launch was made.
+  std::vector<caller> of_wait;
+};
+
+/// Builds the report from what is known now.
+std::shared_ptr<const outcome> describe(const failure& failed, host_calls calls);
 
 /// For a report that is finished, and is not of a failed launch.
 std::shared_ptr<const outcome> outcome_of(failure_report report);

@@ -2,7 +2,7 @@
 
 #include "runtime/interface/engine_note.h"
 #include "runtime/support/loaded_objects.h"
-#include "runtime/support/options.h"
+#include "runtime/support/log.h"
 
 #include <atomic>
 #include <dlfcn.h>

@@ -1,5 +1,6 @@
 #include "runtime/process/lifetime.h"
 
+#include "runtime/process/callbacks.h"
 #include "runtime/process/counts.h"
 #include "runtime/process/holds.h"
 #include "runtime/process/libraries.h"
@@ -7,8 +8,9 @@
 #include "runtime/process/units.h"
 #include "runtime/process/waits.h"
 #include "runtime/process/watchdog.h"
+#include "runtime/report/repeats.h"
 #include "runtime/support/locks.h"
-#include "runtime/support/options.h"
+#include "runtime/support/log.h"
 
 #include <pthread.h>
 #include <thread>
@@ -44,6 +46,7 @@ void drain_at_exit() {
   engine_state& all = state();
   thread_state& thread = this_thread();
   ledger_lock lock(all.ledger_mutex);
+  if (!all.has_drain_handler) return;
   const std::vector<std::shared_ptr<context_state>> contexts = all.contexts;
   lock.unlock();
   for (const auto& context : contexts) drain(thread, context);
@@ -60,13 +63,13 @@ void drain_at_exit() {
 /// It was reported and ended the context, so the waits that culprit cannot see have failed as they do in plain CUDA.
 bool was_left_to_cuda(const failure& failed) {
   return failed.record && !failed.is_context_alive() && failed.report == report_state::written &&
-         (failed.forced == forced_end::no_check_came || has_unseen_code());
+         !failed.was_found_at_exit && (failed.forced == forced_end::no_check_came || has_unseen_code());
 }
 
-void settle_exit_status(int status, void*) {
+/// Returns whether some failure was never delivered.
+bool publish_remaining_failures() {
   engine_state& all = state();
   ledger_lock lock(all.ledger_mutex);
-  all.is_exiting = true;
   collect_records();
   for (const auto& failed : std::vector(all.failures.open().begin(), all.failures.open().end()))
     if (failed->kernel == kernel_state::held) all.failures.join_earlier(failed);
@@ -75,11 +78,28 @@ void settle_exit_status(int status, void*) {
     const bool is_lost = !failed->is_delivered() && !failed->is_handled() && !was_left_to_cuda(*failed);
     if (!is_lost && (!failed->record || failed->report == report_state::written)) continue;
     any_undelivered = any_undelivered || is_lost;
+    failed->was_found_at_exit = is_lost;
     lock.unlock();
     publish(*failed, is_lost ? printing::whole_always : printing::whole, true);
     lock.lock();
   }
-  lock.unlock();
+  return any_undelivered;
+}
+
+/// Gives the callbacks all that there is to tell, while the static objects that they use are still alive.
+void end_callbacks_at_exit() {
+  if (!find_callback(callback_kind::on_failure) && !find_callback(callback_kind::on_log)) return;
+  drain_at_exit();
+  publish_remaining_failures();
+  print_held_back_counts();
+  end_callbacks();
+}
+
+void settle_exit_status(int status, void*) {
+  with_ledger([] { state().is_exiting = true; });
+  const bool any_undelivered = publish_remaining_failures();
+  print_held_back_counts();
+  end_callbacks();
   if (!any_undelivered || (status & 0xff) != 0) return;
   log(log_level::silent, "a kernel's failure was never delivered to the program, so the exit status is 1");
   // glibc goes on with the remaining handlers, and flushes the streams, which _exit() would not.
@@ -103,12 +123,17 @@ void install_process_handlers() {
   pthread_atfork(lock_inherited_tables, unlock_inherited_tables, [] {
     unlock_inherited_tables();
     restart_state_in_child();
+    forget_repeats();
+    // The parent hands these over.
+    while (take_notice(whose_notices::anyones)) continue;
   });
 }
 
 void install_drain_handler() {
   if (!std::exchange(state().has_drain_handler, true)) std::atexit(drain_at_exit);
 }
+
+void install_callback_handler() { std::atexit(end_callbacks_at_exit); }
 
 void drain(thread_state& thread, const std::shared_ptr<context_state>& context) {
   engine_state& all = state();

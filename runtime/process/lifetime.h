@@ -11,6 +11,9 @@ void install_process_handlers();
 /// Once a context is in use, so that it runs before cudart unloads. Needs the ledger's mutex.
 void install_drain_handler();
 
+/// Each time that a callback is set, so that the last calls of it come before the static objects that exist now are destroyed.
+void install_callback_handler();
+
 /// Waits, for at most the option `wait`, for the launches that are still in flight in the context, and counts their failures.
 /// The thread's wait is left unfinished.
 void drain(thread_state& thread, const std::shared_ptr<context_state>& context);

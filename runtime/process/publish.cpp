@@ -1,19 +1,38 @@
 #include "runtime/process/publish.h"
 
 #include "runtime/process/state.h"
-#include "runtime/support/options.h"
+#include "runtime/report/colour.h"
+#include "runtime/report/repeats.h"
+#include "runtime/support/log.h"
+#include "runtime/support/notices.h"
 
 #include <utility>
 
 namespace culprit::runtime {
+namespace {
 
-void print_report(const failure_report& report, printing style) {
+/// Returns false if an option keeps it back.
+bool print_report(const failure_report& report, printing style) {
+  if (style != printing::whole_always && (!logs(log_level::errors) || hold_back_repeat(report))) return false;
   const size_t length = style == printing::first_line ? report.message.find('\n') : std::string::npos;
-  log(style == printing::whole_always ? log_level::silent : log_level::errors, report.message.substr(0, length));
+  const std::string text = report.message.substr(0, length);
+  log(log_level::silent, text, stderr_takes_colour() ? coloured(text, report) : "");
+  return true;
 }
 
-std::shared_ptr<const outcome> publish(failure& failed, printing style, bool is_final,
-                                       const std::vector<caller>& host_callers) {
+void record_final_report(const outcome& result) {
+  write_report(result.report);
+  queue_notice(callback_kind::on_failure, result.bytes);
+}
+
+} // namespace
+
+void publish(const outcome& result, printing style) {
+  print_report(result.report, style);
+  record_final_report(result);
+}
+
+std::shared_ptr<const outcome> publish(failure& failed, printing style, bool is_final, host_calls calls) {
   const std::lock_guard report_lock(state().report_mutex);
   ledger_lock lock(state().ledger_mutex);
   const report_state before = failed.report;
@@ -21,19 +40,18 @@ std::shared_ptr<const outcome> publish(failure& failed, printing style, bool is_
   if (!result || before != report_state::written) {
     const failure copy = failed;
     lock.unlock();
-    result = describe(copy, host_callers);
+    result = describe(copy, std::move(calls));
     lock.lock();
     // If the context has been lost meanwhile, the next caller builds a report that says so.
     if (failed.context_code == copy.context_code) failed.result = result;
   }
   if (before != report_state::written) failed.report = is_final ? report_state::written : report_state::printed;
-  const bool was_silenced = style == printing::whole_always && !logs(log_level::errors);
-  const bool prints = before == report_state::unreported || was_silenced;
+  const bool prints = before == report_state::unreported || (style == printing::whole_always && !failed.was_shown);
   if (prints) failed.was_called_usable = result->report.context_alive;
   lock.unlock();
 
-  if (prints) print_report(result->report, style);
-  if (is_final && before != report_state::written) write_report(result->report);
+  if (prints && print_report(result->report, style)) with_ledger([&] { failed.was_shown = true; });
+  if (is_final && before != report_state::written) record_final_report(*result);
   return result;
 }
 

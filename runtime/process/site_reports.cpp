@@ -153,7 +153,7 @@ void describe_site(const failure& failed, outcome& result, wording& words) {
   report.line = where->line;
   report.function = where->function;
   if (const std::optional<site> call = find_site(caller_of(*failed.record)); call && call->kind == caller_site)
-    report.callers.push_back({call->function, call->file, call->line, ""});
+    report.callers.push_back({call->function, call->file, call->line, call_side::device, ""});
   kind.describe({failed, *failed.record, *where, result, report, words});
 }
 

@@ -37,6 +37,12 @@ thread_state& start_thread() {
   return *own_state;
 }
 
+void restore_thread(thread_state* earlier) {
+  end_thread(own_state);
+  own_state = earlier;
+  pthread_setspecific(thread_key, earlier);
+}
+
 engine_state::engine_state()
     : failures(history, [this](context_id id, moment oldest) {
         const std::shared_ptr<context_state> context = find_context(id);
@@ -84,6 +90,7 @@ void restart_state_in_child() {
   if (!own_state) return;
   const thread_state& inherited = *own_state;
   thread_state& fresh = start_thread();
+  fresh.is_in_callback = inherited.is_in_callback;
   fresh.labels = inherited.labels;
   fresh.label_numbers = inherited.label_numbers;
   fresh.last_raised = inherited.last_raised;

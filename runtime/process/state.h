@@ -5,6 +5,7 @@
 #include "runtime/failures/hangs.h"
 #include "runtime/gpu/mailbox.h"
 #include "runtime/launches/graphs.h"
+#include "runtime/launches/slow_watch.h"
 #include "runtime/memory/allocations.h"
 #include "runtime/support/locks.h"
 
@@ -92,6 +93,10 @@ struct thread_state {
 
   // The rest is the thread's own.
   std::shared_ptr<context_state> context;
+  /// It stands in for the thread's real state while a callback of the program's runs. See process/callbacks.h.
+  bool is_in_callback = false;
+  /// Where the program made its latest call of a shim.
+  const void* shim_return_address = nullptr;
   /// The rewritten calls that are under way.
   unsigned open_calls = 0;
   /// Set by a wait in an open call that may have a failure to deliver: what cudart returned, and what the shim returned for now.
@@ -165,6 +170,7 @@ struct engine_state {
   graph_table graphs;
   failure_list failures;
   hang_watch hangs;
+  slow_watch slow_launches;
   std::vector<std::shared_ptr<context_state>> contexts;
   std::vector<thread_state*> threads;
   std::list<queued_function> queued_functions;
@@ -173,6 +179,8 @@ struct engine_state {
   std::condition_variable_any wake_keeper, wake_prober;
   bool has_watchdog = false, is_keeper_slow = true, has_new_wait = false, wants_probe = false, is_process_busy = false;
   bool has_drain_handler = false;
+  /// A thread is handing the watchdog's notices to the program's callbacks.
+  bool has_messenger = false;
   /// The program is exiting, so cudart may be gone at any time.
   bool is_exiting = false;
   std::optional<running_time> last_failure_at;
@@ -202,6 +210,9 @@ auto with_ledger(const auto& body) {
   const std::lock_guard lock(state().ledger_mutex);
   return body();
 }
+
+/// Ends the calling thread's state, and makes `earlier`, which may be null, its state again.
+void restore_thread(thread_state* earlier);
 
 /// Before anything else here is used.
 void start_state();

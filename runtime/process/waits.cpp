@@ -110,6 +110,7 @@ cudaError_t poll_until(context_state& context, const std::function<cudaError_t()
 std::shared_ptr<failure> take_due(thread_state& thread, const wait& at, bool has_returned, bool tells) {
   engine_state& all = state();
   const auto takes = [&](const failure& failed) {
+    if (thread.is_in_callback && !is_launcher(failed, thread.id)) return false;
     return (tells || failed.report != report_state::written || failed.is_handled()) &&
            (has_returned || failed.has_ended() || failed.kernel == kernel_state::trapping);
   };

@@ -43,6 +43,7 @@ cudaError_t poll_until(context_state& context, const std::function<cudaError_t()
 /// The next failure that `at` is to be told of, or null. It waits a little for the failure's kernel to end.
 /// `has_returned` says that the wait did; one that gave up is told only of kernels that have ended.
 /// With `tells`, the failure is marked as told. Without, those that are reported already are passed over.
+/// A callback of the program's takes only the failures of its own launches, since what it throws is dropped.
 std::shared_ptr<failure> take_due(thread_state& thread, const wait& at, bool has_returned, bool tells);
 
 } // namespace culprit::runtime

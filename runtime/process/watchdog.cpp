@@ -1,11 +1,13 @@
 #include "runtime/process/watchdog.h"
 
+#include "runtime/process/callbacks.h"
 #include "runtime/process/counts.h"
 #include "runtime/process/holds.h"
 #include "runtime/process/libraries.h"
 #include "runtime/process/probes.h"
 #include "runtime/process/publish.h"
-#include "runtime/support/options.h"
+#include "runtime/process/slow_launches.h"
+#include "runtime/support/log.h"
 
 #include <csignal>
 #include <pthread.h>
@@ -20,7 +22,7 @@ namespace {
 constexpr seconds storm_period = 100us, fast_period = 1ms, patient_period = 20ms, slow_period = 100ms;
 /// A failure that no check collects is counted, and then printed, within the two seconds that it may go unprinted.
 constexpr seconds count_after = 1200ms, print_after = 1600ms;
-constexpr seconds fault_period = 1s, time_to_trap = 3s;
+constexpr seconds fault_period = 1s, time_to_trap = 3s, time_for_callbacks = 500ms;
 
 using failure_vector = std::vector<std::shared_ptr<failure>>;
 
@@ -35,6 +37,18 @@ failure_vector failures_where(const auto& test) {
 void sleep_on(std::condition_variable_any& wake, ledger_lock& lock, seconds period) {
   wake.wait_until(lock,
                   std::chrono::system_clock::now() + std::chrono::duration_cast<std::chrono::microseconds>(period));
+}
+
+void* carry_notices(void*) {
+  run_callbacks(whose_notices::watchdogs, nullptr);
+  with_ledger([] { state().has_messenger = false; });
+  return nullptr;
+}
+
+/// Needs the ledger's mutex. Does nothing if it is running, or would have nothing to do.
+void start_messenger() {
+  if (has_notice(whose_notices::watchdogs) && !std::exchange(state().has_messenger, true))
+    start_detached(carry_notices, nullptr);
 }
 
 /// Reports `failed`, and then ends its context. It unlocks the ledger meanwhile.
@@ -52,6 +66,9 @@ void end_context(ledger_lock& lock, const std::shared_ptr<failure>& failed, forc
   }
   lock.unlock();
   publish(*failed, printing::whole_always, true);
+  // The trap ends an unseen wait, whose caller may abort at once. So the callbacks get the report first.
+  with_ledger(start_messenger);
+  wait_for_messenger(time_for_callbacks);
   lock.lock();
   correct_printed_report(*failed);
   if (send_trap(*failed)) context->trap_launched = state().now();
@@ -124,6 +141,7 @@ void watch_for_records(ledger_lock& lock) {
 }
 
 void* keep(void*) {
+  is_watchdog_thread = true;
   engine_state& all = state();
   processor_meter meter;
   ledger_lock lock(all.ledger_mutex);
@@ -137,6 +155,7 @@ void* keep(void*) {
       for (const auto& failed : review_holds()) end_context(lock, failed, forced_end::no_check_came);
       if (!all.is_exiting) print_uncollected(lock);
     }
+    start_messenger();
     const running_time now = all.now();
     const seconds elapsed = now - std::exchange(last_round, now);
     for (const auto& context : all.contexts) context->stamps.grant_stamps(elapsed);
@@ -187,6 +206,7 @@ bool has_lingering_launch(context_state& context) {
 /// It unlocks the ledger meanwhile.
 void probe_context(ledger_lock& lock, context_state& context, bool looks_for_faults) {
   engine_state& all = state();
+  report_slow_launches(lock, context);
   const auto here = [&](const auto& test) {
     return failures_where([&](const failure& failed) { return failed.context == context.name.id && test(failed); });
   };
@@ -239,6 +259,7 @@ void probe_all_contexts(ledger_lock& lock, bool looks_for_faults) {
 }
 
 void* probe(void*) {
+  is_watchdog_thread = true;
   engine_state& all = state();
   // Its first use takes the ledger's mutex.
   this_thread();
@@ -253,7 +274,8 @@ void* probe(void*) {
     all.wants_probe = false;
     const bool looks_for_faults = all.now() - last_look_for_faults >= fault_period;
     if (looks_for_faults) last_look_for_faults = all.now();
-    if (!looks_for_faults && !all.has_open_failure && all.hangs.is_empty()) continue;
+    if (!looks_for_faults && !all.has_open_failure && all.hangs.is_empty() && seconds_option(option_id::slow) == 0s)
+      continue;
     probe_all_contexts(lock, looks_for_faults);
   }
 }

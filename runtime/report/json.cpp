@@ -1,21 +1,11 @@
 // The JSON form of a report. docs/reports.md is its reference.
 #include "runtime/report/report.h"
+#include "runtime/report/utf8.h"
 
 #include <cstdio>
 
 namespace culprit::runtime {
 namespace {
-
-/// The length of the UTF-8 sequence that `text` starts with, or 0 if it is not valid.
-size_t utf8_length(std::string_view text) {
-  const auto byte = [&](size_t i) { return i < text.size() ? static_cast<unsigned char>(text[i]) : 0U; };
-  const size_t length = byte(0) < 0xc2 ? 0 : byte(0) < 0xe0 ? 2 : byte(0) < 0xf0 ? 3 : byte(0) < 0xf5 ? 4 : 0;
-  for (size_t i = 1; i < length; ++i)
-    if ((byte(i) & 0xc0) != 0x80) return 0;
-  const bool is_overlong = (byte(0) == 0xe0 && byte(1) < 0xa0) || (byte(0) == 0xf0 && byte(1) < 0x90);
-  const bool is_no_character = (byte(0) == 0xed && byte(1) >= 0xa0) || (byte(0) == 0xf4 && byte(1) >= 0x90);
-  return is_overlong || is_no_character ? 0 : length;
-}
 
 /// Bytes that are not UTF-8 are read as Latin-1.
 std::string json(std::string_view text) {
@@ -89,7 +79,9 @@ std::string json(const block_status& status) {
 }
 
 std::string json(const caller& frame) {
-  return object().add("function", frame.function).position(frame.file, frame.line).add("address", frame.address).str();
+  object out;
+  out.add("function", frame.function).position(frame.file, frame.line).add("address", frame.address);
+  return out.add("side", frame.side == call_side::host ? "host" : "device").str();
 }
 
 } // namespace
@@ -98,6 +90,8 @@ std::string report_json(const failure_report& report) {
   object out;
   out.raw("version", "1").add("type", report.type).add("message", report.message);
   out.position(report.file, report.line).add("function", report.function).add("expression", report.expression);
+  out.add("failed", report.failed).add("source", report.source);
+  if (report.column) out.raw("column", json(report.column));
   if (!report.values.empty()) {
     object values;
     for (const auto& [name, value] : report.values) values.raw(name, json(value));
@@ -107,8 +101,10 @@ std::string report_json(const failure_report& report) {
   out.add("launch", report.launch).add("candidates", report.candidates);
   out.add("failed_blocks", report.failed_blocks).add("failed_threads", report.failed_threads);
   if (report.failed_threads) out.flag("counts_exact", report.counts_exact);
-  out.add("blocks", report.blocks, max_listed_blocks).add("callers", report.callers).add("context", report.context);
-  out.add("host", report.host).add("rank", report.rank);
+  out.add("blocks", report.blocks, max_listed_blocks)
+      .add("callers", report.callers)
+      .add("noticed_by", report.noticed_by);
+  out.add("context", report.context).add("host", report.host).add("rank", report.rank);
   out.flag("context_alive", report.context_alive).add("code", report.code_name);
   out.add("requested", report.requested).add("max", report.max).add("available", report.available);
   constexpr const char* directions[] = {"", "to_device", "to_host", "on_device"};

@@ -1,5 +1,7 @@
 // The text of a report: what failed, then the values, then where.
+#include "runtime/report/frameworks.h"
 #include "runtime/report/report.h"
+#include "runtime/report/source_line.h"
 
 #include <algorithm>
 #include <charconv>
@@ -10,7 +12,7 @@
 namespace culprit::runtime {
 namespace {
 
-constexpr size_t max_printed_candidates = 8, max_printed_frames = 4, max_printed_name = 200;
+constexpr size_t max_printed_candidates = 8, max_printed_names = 4, max_printed_calls = 8, max_printed_name = 200;
 
 known<int> rank_from_environment() {
   for (const char* name :
@@ -48,7 +50,7 @@ void add_values(std::string& text, const failure_report& report) {
 
 void add_device_place(std::string& text, const failure_report& report) {
   for (const caller& frame : report.callers)
-    if (!frame.file.empty())
+    if (frame.side == call_side::device)
       text += "\n  in " + report.function + ", called at " + position_text(frame.file, frame.line);
   if (report.block) {
     text += "\n  in " + (report.kernel.empty() ? "" : "kernel " + shortened(report.kernel) + ", ") + "block " +
@@ -75,15 +77,66 @@ void add_launch(std::string& text, const failure_report& report, const wording& 
     text += "\n    and " + std::to_string(report.candidates.size() - max_printed_candidates) + " more";
 }
 
-void add_host_calls(std::string& text, const failure_report& report) {
+/// For host calls that have no lines.
+void add_host_names(std::string& text, std::span<const caller> calls) {
   std::vector<std::string> names;
-  for (const caller& frame : report.callers)
-    if (frame.file.empty() && !frame.function.empty() && frame.function.find("{lambda") == std::string::npos &&
-        !frame.function.starts_with("std::"))
-      names.push_back(shortened(frame.function));
+  for (const caller& call : calls)
+    if (!call.function.empty() && call.function.find("{lambda") == std::string::npos &&
+        !call.function.starts_with("std::"))
+      names.push_back(shortened(call.function));
   if (names.size() < 2) return;
   text += "\n  from " + names.front();
-  for (size_t i = 1; i < names.size() && i < max_printed_frames; ++i) text += ", called by " + names[i];
+  for (size_t i = 1; i < names.size() && i < max_printed_names; ++i) text += ", called by " + names[i];
+}
+
+/// A line for each of the program's own calls, and one for all the frameworks' calls between two of those.
+std::vector<std::string> host_call_lines(std::span<const caller> calls) {
+  std::vector<std::string> lines;
+  std::vector<std::string_view> frameworks;
+  size_t folded = 0, own = 0;
+  const auto end_fold = [&] {
+    std::string names;
+    for (const std::string_view name : frameworks) names += (names.empty() ? "" : ", ") + std::string(name);
+    if (folded) lines.push_back("(" + counted(folded, "call") + " in " + names + ")");
+    frameworks.clear();
+    folded = 0;
+  };
+  for (const caller& call : calls) {
+    const std::string_view framework = framework_of(call);
+    // The calls with which the program reached the engine say nothing.
+    if (framework == "culprit" && lines.empty() && !folded) continue;
+    if (!framework.empty()) {
+      if (!std::ranges::count(frameworks, framework)) frameworks.push_back(framework);
+      ++folded;
+      continue;
+    }
+    end_fold();
+    if (own++ == max_printed_calls) {
+      lines.push_back("and " + std::to_string(std::to_address(calls.end()) - &call) + " more");
+      break;
+    }
+    lines.push_back((call.function.empty() ? call.address : shortened(call.function)) +
+                    (call.file.empty() ? "" : " at " + position_text(call.file, call.line)));
+  }
+  end_fold();
+  return lines;
+}
+
+void add_list(std::string& text, const char* title, const std::vector<std::string>& lines) {
+  text += std::string("\n  ") + title + ", innermost first:";
+  for (const std::string& line : lines) text += "\n    " + line;
+}
+
+void add_host_calls(std::string& text, const failure_report& report) {
+  const std::span calls(std::ranges::find(report.callers, call_side::host, &caller::side), report.callers.end());
+  if (!has_own_line(calls)) {
+    add_host_names(text, calls);
+  } else if (const std::vector<std::string> lines = host_call_lines(calls); lines.size() > 1) {
+    // A single one is the launch or the failed call, whose line has been given.
+    add_list(text, "from these host calls", lines);
+  }
+  if (!report.noticed_by.empty())
+    add_list(text, "noticed later, in these host calls", host_call_lines(report.noticed_by));
 }
 
 void add_outcome(std::string& text, const failure_report& report, const wording& words) {
@@ -118,6 +171,8 @@ void finish_report(failure_report& report, const wording& words) {
   report.rank = rank_from_environment();
 
   std::string text = (report.file.empty() ? "" : position_text(report.file, report.line) + ": ") + words.headline;
+  text += source_lines(report.source, report.line, report.column);
+  if (!report.failed.empty() && report.failed != report.expression) text += "\n  failed: " + report.failed;
   add_values(text, report);
   for (const std::string& detail : words.details) text += "\n  " + detail;
   add_device_place(text, report);

@@ -1,6 +1,6 @@
 // Appends reports to the report file.
 #include "runtime/report/report.h"
-#include "runtime/support/options.h"
+#include "runtime/support/log.h"
 
 #include <atomic>
 #include <cerrno>

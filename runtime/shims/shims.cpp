@@ -14,10 +14,10 @@ using namespace culprit::shims;
 using culprit::call_effect;
 
 // The note that engine_note.h reads.
-static_assert(culprit_interface_version == 3, "the note's type is the version");
+static_assert(culprit_interface_version == 4, "the note's type is the version");
 asm(".pushsection .note.culprit, \"a\", %note\n"
     ".balign 4\n"
-    ".long 8, 4, 3\n"
+    ".long 8, 4, 4\n"
     ".asciz \"culprit\"\n"
     ".hidden culprit_own_engine\n"
     ".long culprit_own_engine - .\n"
@@ -187,6 +187,12 @@ void libculprit_runtime_missing_see_culprit_flags_link(const culprit::detail::un
   std::fputs(
       "culprit: an OpenCL call failed in an object that an older culprit compiled; rebuild it to get the report\n",
       stderr);
+}
+
+// It returns no code, so it has no row. It is weak for the reason that the other shims are.
+[[gnu::weak]] const char* __wrap_cudaGetErrorString(cudaError_t code) {
+  const culprit_engine* const engine = culprit_process_engine();
+  return engine->error_string(code, linked_cudart.cudaGetErrorString(code), __builtin_return_address(0));
 }
 
 // It returns nothing, and a prebuilt library has made its calls before it could be redirected. So it has no row.

@@ -121,5 +121,13 @@ unsigned long long count_of_loads() {
   return count;
 }
 
+unsigned long long count_of_unloads() {
+  unsigned long long count = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t, void* out) { return *static_cast<unsigned long long*>(out) = info->dlpi_subs, 1; },
+      &count);
+  return count;
+}
+
 } // namespace culprit::runtime
 // NOLINTEND(performance-no-int-to-ptr)

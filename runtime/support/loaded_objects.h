@@ -48,5 +48,7 @@ void for_each_loaded_object(const std::function<void(const loaded_object&)>& vis
 
 /// Rises whenever an object is loaded.
 unsigned long long count_of_loads();
+/// Rises whenever one is unloaded.
+unsigned long long count_of_unloads();
 
 } // namespace culprit::runtime

@@ -7,7 +7,7 @@
 
 namespace culprit::runtime {
 
-/// Guards the options, the sites, the kernels, the labels and the names of call frames. Its holder takes no other lock and
+/// Guards the options, the sites, the kernels, the labels, the call frames, the notices and the counts of repeats. Its holder takes no other lock and
 /// never blocks, so fork() can take it, and the child finds those tables whole.
 inline constinit std::mutex tables_mutex;
 

@@ -3,7 +3,6 @@
 #include "runtime/support/locks.h"
 
 #include <climits>
-#include <cstdio>
 #include <unistd.h>
 
 namespace culprit::runtime {
@@ -48,10 +47,6 @@ std::string set_options(option_layer layer, std::string_view text) {
   const parsed_options parsed = parse_options(text);
   for (const option_setting& setting : parsed.settings) store(layer, setting);
   return parsed.error;
-}
-
-void log(log_level level, const std::string& text) {
-  if (logs(level)) std::fputs(("culprit: " + text + "\n").c_str(), stderr);
 }
 
 } // namespace culprit::runtime

@@ -51,7 +51,4 @@ void set_built_in_options();
 /// Applies "name=value:name=value". Returns what is wrong with it, having changed nothing, or empty.
 [[nodiscard]] std::string set_options(option_layer layer, std::string_view text);
 
-/// Prints "culprit: " and `text` on stderr as one write, if the option `log` is at `level` or above.
-void log(log_level level, const std::string& text);
-
 } // namespace culprit::runtime

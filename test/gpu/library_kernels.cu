@@ -1,5 +1,6 @@
 // A functor's failure in a kernel that Thrust launches and waits for.
-// RUN: %build --extended-lambda %s -o %t && %t 2>&1 | %check
+// RUN: %build --extended-lambda -g %s -o %t && %t 2>&1 | %check --check-prefixes=CHECK,LINES
+// RUN: %build --extended-lambda -O3 %s -o %t && %t 2>&1 | %check
 // RUN: %culprit sites --extended-lambda %s | %check --check-prefix=SITES
 #include "Inputs/common.h"
 
@@ -20,11 +21,22 @@ int main() {
   thrust::sequence(values.begin(), values.end());
   // Thrust was not rewritten, so it gets the code, and throws its own exception.
   show("bad", [&] { sum_below(values, 999); });
-  // CHECK: culprit: {{.*}}library_kernels.cu:12: assertion failed: value < limit
+  // CHECK: culprit: {{.*}}library_kernels.cu:13: assertion failed: value < limit
   // CHECK: value = 999
   // CHECK: the GPU is still usable
-  // CHECK: bad: {{.*}}cudaErrorAssert
+  // CHECK: bad: {{.*}}cudaErrorAssert: device-side assert triggered; the last failure on this thread was:
+  // CHECK-NEXT: library_kernels.cu:13: assertion failed: value < limit
+  // CHECK: value = 999
+  // LINES: noticed later, in these host calls, innermost first:
+  // LINES-NEXT: calls in {{.*}}Thrust
+  // LINES-NEXT: sum_below at {{.*}}library_kernels.cu:16
+  try {
+    sum_below(values, 0);
+  } catch (const thrust::system_error& error) {
+    std::printf("code %d, line %u\n", error.code().value(), culprit::last_report().line);
+  }
+  // CHECK: code 710, line 13
   std::printf("sum %d\n", sum_below(values, 1000));
   // CHECK: sum 1000
 }
-// SITES: library_kernels.cu:12:{{.*}}assert
+// SITES: library_kernels.cu:13:{{.*}}assert

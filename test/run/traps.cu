@@ -56,7 +56,8 @@ SCENARIO(a_shared_helper_leads_to_its_caller) {
 
 SCENARIO(an_earlier_caller_is_not_blamed) {
   RAISED(trap_error, dies<<<1, 1>>>(0));
-  for (const culprit::caller& frame : RAISED(trap_error, dies<<<1, 1>>>(3)).callers) EXPECT(frame.file.empty());
+  for (const culprit::caller& frame : RAISED(trap_error, dies<<<1, 1>>>(3)).callers)
+    EXPECT(frame.side == culprit::call_side::host);
 }
 
 __attribute__((noinline)) void launch_helper() { trap_by<<<1, 1>>>(0); }

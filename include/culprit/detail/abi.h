@@ -11,7 +11,7 @@
 // NOLINTBEGIN(modernize-*,performance-enum-size): this header is C++11.
 extern "C" {
 
-enum { culprit_interface_version = 3 };
+enum { culprit_interface_version = 4 };
 
 /// A program or shared library that links the runtime, and one of its calls of cudart. runtime/interface/ defines both.
 struct culprit_binary;
@@ -48,6 +48,15 @@ struct culprit_caller {
   const char* function;
 };
 
+/// A function of the program's that takes reports, or what the engine would print.
+struct culprit_callback {
+  /// No exception may leave it. It returns false if it could not take the text, which lasts only for the call.
+  bool (*call)(void* data, culprit_text text);
+  /// Called once the callback has been replaced and no call of it is under way. It may be null.
+  void (*release)(void* data);
+  void* data;
+};
+
 /// What PyTorch's allocator has done with some bytes.
 enum culprit_tensor_event {
   culprit_tensor_allocated,
@@ -66,6 +75,8 @@ struct culprit_engine {
   const unsigned* threads_owed_an_error;
   /// The back end of the first binary that brought one, or null.
   const culprit_backend* (*first_backend)();
+  /// What cudaGetErrorString is to return to the code at `return_address`, where cudart has said `text`.
+  const char* (*error_string)(int code, const char* text, const void* return_address);
 
   // For rewritten code.
   void (*add_unit)(const culprit_binary* binary, const culprit::detail::unit_info* unit);
@@ -99,6 +110,9 @@ struct culprit_engine {
   culprit_text (*last_report)();
   culprit_text (*to_json)(culprit_text report);
   void (*note_failure)(culprit_text report);
+  /// These two copy the callback, and null clears it. The first's takes a report in the format of report_bytes.h.
+  void (*on_failure)(const culprit_callback* callback);
+  void (*on_log)(const culprit_callback* callback);
 
   /// For <culprit/pool.h>. `bytes` is 0 for a block that is freed.
   void (*mark_block)(const culprit_binary* binary, const void* pointer, std::size_t bytes, void* stream);
