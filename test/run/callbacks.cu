@@ -147,12 +147,15 @@ NAMED_SCENARIO(throwing) {
 }
 
 struct logger {
-  logger() {
-    culprit::on_log([](const std::string& text) { std::printf("logged %s\n", text.c_str()); });
-    culprit::on_failure([](const report& failure) { std::printf("given %s\n", failure.type.c_str()); });
-  }
-  ~logger() { std::puts("the logger is gone"); }
+  void write(const std::string& text) { std::puts(text.c_str()); }
+  ~logger() { write("the logger is gone"); }
 };
+
+static void log_until_exit() {
+  static logger own;
+  culprit::on_log([](const std::string& text) { own.write("logged " + text); });
+  culprit::on_failure([](const report& failure) { own.write("given " + failure.type); });
+}
 
 // RUN: env CULPRIT_OPTIONS=check=deferred:on_error=return not %t set_before_launch | %check --check-prefixes LAST,GONE
 // RUN: env CULPRIT_OPTIONS=check=deferred:on_error=return not %t set_after_launch | %check --check-prefixes LAST,GONE
@@ -162,12 +165,12 @@ struct logger {
 // GONE-NEXT: the logger is gone
 // GONE-NOT:  {{.}}
 NAMED_SCENARIO(set_before_launch) {
-  static logger until_exit;
+  log_until_exit();
   fails<<<1, 1>>>(1);
 }
 NAMED_SCENARIO(set_after_launch) {
   passes<<<1, 1>>>();
-  static logger until_exit;
+  log_until_exit();
   fails<<<1, 1>>>(1);
 }
 

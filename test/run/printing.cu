@@ -69,13 +69,13 @@ NAMED_SCENARIO(queued) {
   cudaDeviceSynchronize();
 }
 
-// DEFINE: %{on_terminal} = python3 -c "import pty, sys; pty.spawn(sys.argv[1:])" %t once < /dev/null | cat -v
+// DEFINE: %{on_terminal} = python3 -c "import pty, sys; pty.spawn(sys.argv[1:])" %t once < /dev/null | tr '\033' E
 // RUN: env NO_COLOR= CLICOLOR_FORCE=0 TERM=xterm %{on_terminal} | %expect COLOURED
 // RUN: env NO_COLOR= CLICOLOR_FORCE=0 TERM=dumb %{on_terminal} | %expect PLAIN
 // RUN: env NO_COLOR=1 CLICOLOR_FORCE=1 TERM=xterm %{on_terminal} | %expect PLAIN
-// RUN: env NO_COLOR= CLICOLOR_FORCE=0 TERM=xterm %t once 2>&1 | cat -v | %expect PLAIN
-// RUN: env NO_COLOR= CLICOLOR_FORCE=1 %t once 2>&1 | cat -v | %expect COLOURED
-// COLOURED: culprit: ^{{\[}}[1m{{.*}}printing.cu:7:^{{\[}}[0m ^{{\[}}[1;31massertion failed: n < 0^{{\[}}[0m
+// RUN: env NO_COLOR= CLICOLOR_FORCE=0 TERM=xterm %t once 2>&1 | tr '\033' E | %expect PLAIN
+// RUN: env NO_COLOR= CLICOLOR_FORCE=1 %t once 2>&1 | tr '\033' E | %expect COLOURED
+// COLOURED: culprit: E[1m{{.*}}printing.cu:7:E[0m E[1;31massertion failed: n < 0E[0m
 // COLOURED: what() is plain
 // PLAIN:    printing.cu:7: assertion failed: n < 0
 NAMED_SCENARIO(once) {
