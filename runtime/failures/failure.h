@@ -106,6 +106,8 @@ struct failure {
   count_quality counts = count_quality::lower_bound;
 
   report_state report = report_state::unreported;
+  /// A thread of the program's is making the final report, and may be looking up its host calls. The keeper leaves it to that thread.
+  bool has_reporter = false;
   /// Its report has been printed, and not kept back by the option `log` or `repeat`.
   bool was_shown = false;
   /// It was reported because the process is exiting, and nobody has been told of it.

@@ -51,6 +51,7 @@ std::shared_ptr<const outcome> report(thread_state& thread, const std::shared_pt
                              failed->origin.is_certain() && !failed->origin.may_be_in_graph &&
                              failed->origin.streams.front().first == thread.last_launch.made.number;
   const std::shared_ptr<context_state> context = state().is_exiting ? nullptr : state().find_context(failed->context);
+  failed->has_reporter = true;
   lock.unlock();
 
   if (is_new && context) count_failed_blocks(*context, failed);

@@ -78,6 +78,7 @@ void end_context(ledger_lock& lock, const std::shared_ptr<failure>& failed, forc
 void print_uncollected(ledger_lock& lock) {
   const running_time now = state().now();
   const auto is_due = [&](const failure& failed) {
+    if (failed.has_reporter) return false;
     // A callback cannot report what it is told. Anyone else reports at once.
     const bool awaits_report =
         failed.report == report_state::unreported || (failed.report == report_state::printed && failed.has_ended());

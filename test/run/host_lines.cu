@@ -59,7 +59,7 @@ SCENARIO(a_wait_is_not_passed_off_as_the_launch) {
   culprit::configure("check=deferred:on_error=return");
   train();
   culprit::configure("on_error=throw");
-  // A launch that finds its own kernel failed reports it, and a simulated kernel does not start so soon.
+  // On a GPU the kernel may fail so soon that the launch itself reports it.
   const bool was_noticed_at_launch = static_cast<bool>(culprit::last_report());
   const auto report = RAISED(assertion_error, collect());
   if (was_noticed_at_launch) return expect_lines_of_training(report);
@@ -125,10 +125,13 @@ SCENARIO(the_standard_streams_may_be_closed) {
 // RUN: env PATH=%t/bin:%path ADDR2LINE_DOES=crash ./program shown | %expect NAMES && count 1 < runs && rm runs
 // RUN: env PATH=%t/bin:%path ADDR2LINE_DOES=hang ./program shown | %expect NAMES && count 1 < runs
 NAMED_SCENARIO(shown) {
+  std::string first;
   for (volatile int round = 0; round < 3; round = round + 1) {
     const auto report = RAISED(assertion_error, train());
-    if (round == 2) std::puts(report.message.c_str());
+    if (first.empty()) first = report.message;
+    EXPECT_EQ(report.message, first);
   }
+  std::puts(first.c_str());
 }
 
 // A program that has been rebuilt while it runs gets no lines, since they would be the new program's.
