@@ -15,7 +15,7 @@ endif()
 file(COPY ${lit_parent}/lit DESTINATION ${root}/tools PATTERN __pycache__ EXCLUDE)
 
 # Each tool starts through a script that finds its libraries.
-foreach(name FileCheck not split-file)
+foreach(name FileCheck count not split-file)
   find_program(path_of_${name} ${name} HINTS ${TOOLS} REQUIRED)
   file(REAL_PATH ${path_of_${name}} program)
   file(COPY ${program} DESTINATION ${root}/tools/libexec)

@@ -3,7 +3,7 @@
 Parameters, each given as --param NAME=VALUE:
   target  sim (the default) or gpu
   prefix  the build tree or installation under test
-  tools   the folder of FileCheck, not and split-file
+  tools   the folder of FileCheck, count, not and split-file
   output  where the tests' temporary files go
 """
 

@@ -1,5 +1,5 @@
-// Prints a failure's report, appends it to the report file and queues it for on_failure, each at most once. It calls no CUDA function, and must be called
-// without the ledger's mutex.
+// Prints a failure's report, appends it to the report file and queues it for on_failure, each at most once. It calls no CUDA
+// function, and must be called without the ledger's mutex.
 #pragma once
 
 #include "runtime/process/describe.h"

@@ -2,7 +2,8 @@
 //
 // The *keeper* releases held kernels and prints what no check collects. It calls no CUDA function: the driver may keep any call
 // waiting until a held kernel ends, and nobody would then be left to release it. The *prober* makes the calls that are needed.
-// Neither runs the program's callbacks. The keeper starts a third thread for that, the *messenger*, which ends when it has none to run.
+// Neither runs the program's callbacks. The keeper starts a third thread for that, the *messenger*, which ends
+// when it has none to run.
 #pragma once
 
 namespace culprit::runtime {

@@ -7,7 +7,8 @@
 
 namespace culprit::runtime {
 
-/// By the usual conventions: NO_COLOR forbids it, CLICOLOR_FORCE demands it, and otherwise stderr must be a terminal that is not dumb.
+/// By the usual conventions: NO_COLOR forbids it, CLICOLOR_FORCE demands it, and otherwise stderr must be a terminal
+/// that is not dumb.
 bool stderr_takes_colour();
 
 /// `text` is the report's message, or its first lines. The result has the same text, with ANSI escapes round the place, the

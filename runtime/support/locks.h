@@ -7,8 +7,8 @@
 
 namespace culprit::runtime {
 
-/// Guards the options, the sites, the kernels, the labels, the call frames, the notices and the counts of repeats. Its holder takes no other lock and
-/// never blocks, so fork() can take it, and the child finds those tables whole.
+/// Guards the options, the sites, the kernels, the labels, the call frames, the notices and the counts of repeats. Its holder
+/// takes no other lock and never blocks, so fork() can take it, and the child finds those tables whole.
 inline constinit std::mutex tables_mutex;
 
 /// The result does not own the lock if the time ran out. It goes by the system clock, whose timed lock ThreadSanitizer knows.
