@@ -124,6 +124,8 @@ struct __attribute__((abi_tag("v2"))) failure_report {
   unsigned column = 0;
   /// The host's calls at the wait that got the failure, innermost first, where that wait was not the launch's own.
   std::vector<caller> noticed_by;
+  /// Where the device's `callers` stop short of the kernel: the calls that the next may have been.
+  std::vector<caller> possible_callers;
 
   /// False for the report of no failure.
   explicit operator bool() const { return !type.empty(); }
@@ -131,14 +133,15 @@ struct __attribute__((abi_tag("v2"))) failure_report {
 
 class error : public std::runtime_error {
 public:
-  explicit error(std::shared_ptr<const failure_report> report)
-      : std::runtime_error(report->message.c_str()), report_(std::move(report)) {}
-  const failure_report& report() const noexcept { return *report_; }
+  explicit inline error(std::shared_ptr<const failure_report> report);
+  inline const failure_report& report() const noexcept;
   error_code code() const noexcept { return static_cast<error_code>(report_->code); }
   bool context_alive() const noexcept { return report_->context_alive; }
 
 private:
-  std::shared_ptr<const failure_report> report_;
+  struct whole_report;
+
+  mutable std::shared_ptr<const failure_report> report_;
 };
 
 class no_device : public error {
@@ -249,4 +252,6 @@ public:
 
 } // namespace CULPRIT_ABI
 } // namespace culprit
+
+#include "detail/report_versions.h"
 #pragma GCC visibility pop

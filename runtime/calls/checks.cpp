@@ -3,6 +3,7 @@
 #include "runtime/calls/last_error.h"
 #include "runtime/process/contexts.h"
 #include "runtime/process/holds.h"
+#include "runtime/process/site_reports.h"
 #include "runtime/process/waits.h"
 #include "runtime/report/error_class.h"
 #include "runtime/report/frameworks.h"
@@ -152,11 +153,7 @@ delivery check_last_error(thread_state& thread, const check_point& at, const sit
 
 const culprit_raised* raise_own_error(thread_state& thread, diagnosis found, const check_point& at,
                                       bool is_left_to_program) {
-  if (const std::optional<site> where = find_site(at.site)) {
-    found.report.file = where->file;
-    found.report.line = where->line;
-    found.report.function = where->function;
-  }
+  if (const std::optional<site> where = find_site(at.site)) describe_place(*where, found.report);
   found.report.callers = calls_to(thread, at);
   // Without lines, the first of them could be any of the library's inline functions.
   if (at.is_explicit && !has_own_line(found.report.callers)) found.report.callers.clear();

@@ -72,6 +72,13 @@ cudaError_t gpu_context::create_state() {
   return cudaSuccess;
 }
 
+void* gpu_context::call_notes() {
+  constexpr size_t bytes = sizeof(u32) * detail::call_note_levels * detail::call_notes_per_level;
+  if (!call_notes_ && cudart.cudaMalloc(&call_notes_, bytes) != cudaSuccess)
+    log(log_level::warnings, "device " + std::to_string(name.device) + " has no memory left for --callers");
+  return call_notes_;
+}
+
 bool gpu_context::launch_stamp(cudaStream_t stream, size_t index) const {
   return backend.launch_stamp(kernels_, stream, reinterpret_cast<std::uint64_t*>(&pinned_on_device_->stamps[index]));
 }

@@ -53,6 +53,8 @@ public:
 
   cudaError_t create_state();
   detail::device_state* state() const { return state_; }
+  /// The words of include/culprit/detail/call_notes.h, which the first call allocates. Null if there is no room for them.
+  void* call_notes();
   /// Queued on the private stream. finish() waits for it.
   void queue_write(void* to, const void* from, size_t bytes);
   [[nodiscard]] bool read(void* to, const void* from, size_t bytes);
@@ -67,6 +69,7 @@ private:
   pinned_memory *pages_ = nullptr, *pinned_on_device_ = nullptr;
   detail::device_state* state_ = nullptr;
   void* state_on_host_ = nullptr;
+  void* call_notes_ = nullptr;
   cudaStream_t stream_ = nullptr;
   void* kernels_ = nullptr;
   size_t scratch_used_ = 0;

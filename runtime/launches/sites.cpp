@@ -3,6 +3,7 @@
 #include "runtime/support/locks.h"
 
 #include <algorithm>
+#include <map>
 #include <span>
 #include <unordered_map>
 
@@ -14,6 +15,10 @@ struct registry {
   std::vector<const detail::unit_info*> units;
   std::unordered_map<u64, const detail::thrown_type*> thrown_types;
 
+  std::map<std::pair<u64, u32>, const detail::term_info*> terms;
+  device_call_graph calls;
+
+  /// It also brings `terms` and `calls` up to date.
   const std::unordered_map<u64, site>& sites() {
     for (; units_in_sites_ < units.size(); ++units_in_sites_) {
       const detail::unit_info& unit = *units[units_in_sites_];
@@ -21,7 +26,11 @@ struct registry {
         site& merged = sites_.try_emplace(info.id, site{info}).first->second;
         merged.flags |= info.flags;
         merged.lacks_exceptions |= !unit.has_exceptions;
+        if (!merged.source) std::tie(merged.source, merged.column) = std::pair(info.source, info.column);
       }
+      for (const detail::term_info& term : std::span(unit.terms, unit.term_count))
+        terms.try_emplace({term.site, term.key}, &term);
+      calls.add(std::span(unit.calls, unit.call_count));
     }
     return sites_;
   }
@@ -71,6 +80,18 @@ void add_thrown_type(const detail::thrown_type& type) {
 std::optional<site> find_site(u64 id) {
   const std::lock_guard lock(tables_mutex);
   return look_up(tables().sites(), id);
+}
+
+const detail::term_info* find_term(u64 site_id, u32 key) {
+  const std::lock_guard lock(tables_mutex);
+  tables().sites();
+  return look_up(tables().terms, std::pair(site_id, key)).value_or(nullptr);
+}
+
+device_callers find_device_callers(const caller_clues& clues) {
+  const std::lock_guard lock(tables_mutex);
+  tables().sites();
+  return tables().calls.find_callers(clues);
 }
 
 const detail::thrown_type* find_thrown_type(u64 key) {

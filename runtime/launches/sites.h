@@ -1,7 +1,7 @@
-// The tables that rewritten units have registered: their sites, their kernels and the types that they throw.
+// The tables that rewritten units have registered: their sites, kernels and calls, and the types that they throw.
 #pragma once
 
-#include "runtime/support/basics.h"
+#include "runtime/launches/device_callers.h"
 
 #include "culprit/detail/site.h"
 
@@ -22,7 +22,9 @@ void add_thrown_type(const detail::thrown_type& type);
 
 /// A site in a header has the flags of every unit that has it, since the linker keeps any one unit's code.
 std::optional<site> find_site(u64 id);
+const detail::term_info* find_term(u64 site_id, u32 key);
 const detail::thrown_type* find_thrown_type(u64 key);
+device_callers find_device_callers(const caller_clues& clues);
 
 /// Whether no unit was built with exceptions.
 bool program_lacks_exceptions();

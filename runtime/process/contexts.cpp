@@ -87,6 +87,8 @@ void bind_units(context_state& context) {
     for (const bindable_unit& unit : units) {
       set_symbol(unit, unit.info->state_symbol, context.state(), context.private_stream());
       if (unit.info->spans_symbol) set_symbol(unit, unit.info->spans_symbol, spans, context.private_stream());
+      if (unit.info->call_notes_symbol)
+        set_symbol(unit, unit.info->call_notes_symbol, context.call_notes(), context.private_stream());
     }
     context.cudart.cudaStreamSynchronize(context.private_stream());
     context.units_bound += units.size();

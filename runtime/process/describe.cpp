@@ -3,6 +3,7 @@
 #include "common/options.h"
 #include "runtime/gpu/driver.h"
 #include "runtime/launches/labels.h"
+#include "runtime/process/callers_report.h"
 #include "runtime/process/site_reports.h"
 #include "runtime/process/units.h"
 #include "runtime/report/error_class.h"
@@ -136,6 +137,7 @@ std::shared_ptr<const outcome> describe(const failure& failed, host_calls calls)
     describe_fault(failed, report, words);
   }
   describe_launches(failed, report, words);
+  if (failed.record) describe_device_callers(*failed.record, report, words);
   std::ranges::move(calls.of_launch, std::back_inserter(report.callers));
   report.noticed_by = std::move(calls.of_wait);
   report.device = failed.device;

@@ -1,10 +1,10 @@
 #include "runtime/process/site_reports.h"
 
+#include "runtime/process/assert_report.h"
 #include "runtime/process/bounds_report.h"
 #include "runtime/process/state.h"
 #include "runtime/process/units.h"
 #include "runtime/report/error_class.h"
-#include "runtime/report/values.h"
 
 #include <cstring>
 
@@ -22,18 +22,6 @@ template <class T> T payload_as(const record& written) {
   T value{};
   std::memcpy(&value, written.payload, sizeof value);
   return value;
-}
-
-/// The site of the call that led to the record, if the record's own thread left the note of it. Any other warp's note decodes
-/// to a number that is no site's id.
-u64 caller_of(const record& written) {
-  const auto linear = [](const u32(&index)[3], const u32(&size)[3]) {
-    return (u64{index[2]} * size[1] + index[1]) * size[0] + index[0];
-  };
-  const auto thread = static_cast<u32>(linear(written.thread, written.block_dim));
-  if (!(written.caller_lanes >> thread % 32 & 1)) return 0;
-  return written.caller_site ^
-         caller_seal(written.grid_id, linear(written.block, written.grid_dim), thread, written.caller_lanes);
 }
 
 struct site_report {
@@ -54,19 +42,7 @@ template <> void describe_kind<trap_site>(const site_report& r) {
 }
 
 template <> void describe_kind<assert_site>(const site_report& r) {
-  auto& [failed, written, where, result, report, words] = r;
-  report.expression = where.text;
-  const std::string message = where.message ? format_message(where.message, payload_of(written)) : "";
-  words.headline = "assertion failed: " + report.expression;
-  if (!message.empty()) words.headline += (report.expression.empty() ? "" : ": ") + message;
-  while (words.headline.ends_with('\n')) words.headline.pop_back();
-  for (u32 side = 0; side < 2; ++side) {
-    const u32 kind = written.flags >> side * kind_width & kind_mask;
-    const bool repeats = !report.values.empty() && report.values[0].first == where.operand_text[side];
-    if (kind != no_value && *where.operand_text[side] && !repeats)
-      report.values.emplace_back(where.operand_text[side],
-                                 value_text(kind, written.operands[side], where.enumerators[side]));
-  }
+  describe_assert(r.written, payload_of(r.written), r.where, r.report, r.words);
 }
 
 template <> void describe_kind<throw_site>(const site_report& r) {
@@ -139,6 +115,14 @@ cudaError_t code_of(const failure& failed) {
                                                    : row_of(where).code;
 }
 
+void describe_place(const site& where, failure_report& report) {
+  report.file = where.file;
+  report.line = where.line;
+  report.function = where.function;
+  report.source = where.source ? where.source : "";
+  report.column = where.column;
+}
+
 void describe_site(const failure& failed, outcome& result, wording& words) {
   failure_report& report = result.report;
   const std::optional<site> where = find_site(failed.record->site);
@@ -149,11 +133,7 @@ void describe_site(const failure& failed, outcome& result, wording& words) {
     words.headline = "a check failed in a unit that is not registered";
     return;
   }
-  report.file = where->file;
-  report.line = where->line;
-  report.function = where->function;
-  if (const std::optional<site> call = find_site(caller_of(*failed.record)); call && call->kind == caller_site)
-    report.callers.push_back({call->function, call->file, call->line, call_side::device, ""});
+  describe_place(*where, report);
   kind.describe({failed, *failed.record, *where, result, report, words});
 }
 

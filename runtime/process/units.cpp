@@ -31,6 +31,7 @@ void add_bindable_unit(bindable_unit unit) {
   const std::lock_guard lock(tables_mutex);
   immortal<unit_table>().units.push_back(unit);
   if (unit.info->spans_symbol) any_unit_checks_bounds = true;
+  if (unit.info->call_notes_symbol) any_unit_notes_calls = true;
   require_binding_again();
 }
 

@@ -25,6 +25,8 @@ inline void require_binding_again() { ++binding_generation; }
 
 /// Whether any unit was built with --bounds.
 inline constinit std::atomic<bool> any_unit_checks_bounds = false;
+/// Whether any unit has a call that --callers has given a note.
+inline constinit std::atomic<bool> any_unit_notes_calls = false;
 
 /// The first binary's, for what any cudart can answer.
 const culprit_cudart& any_cudart();

@@ -1,4 +1,4 @@
-// Tells the program's own host calls from those of the frameworks that it is built on.
+// Tells the program's own calls from those of the frameworks that it is built on.
 #pragma once
 
 #include "culprit/error.h"

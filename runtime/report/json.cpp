@@ -103,6 +103,7 @@ std::string report_json(const failure_report& report) {
   if (report.failed_threads) out.flag("counts_exact", report.counts_exact);
   out.add("blocks", report.blocks, max_listed_blocks)
       .add("callers", report.callers)
+      .add("possible_callers", report.possible_callers)
       .add("noticed_by", report.noticed_by);
   out.add("context", report.context).add("host", report.host).add("rank", report.rank);
   out.flag("context_alive", report.context_alive).add("code", report.code_name);

@@ -48,10 +48,38 @@ void add_values(std::string& text, const failure_report& report) {
     text += "\n    " + name + std::string(width - name.size(), ' ') + " = " + value;
 }
 
+/// A line for each of the program's own calls on the device. A framework's calls are folded into the line that follows them.
+void add_device_calls(std::string& text, const failure_report& report) {
+  std::string callee = report.function.empty() ? "device code" : shortened(report.function);
+  std::string_view through;
+  const auto start_line = [&] {
+    text += "\n  in " + callee + ", called " + (through.empty() ? "" : "through " + std::string(through) + " ");
+  };
+  for (const caller& call : report.callers) {
+    if (call.side != call_side::device) continue;
+    if (const std::string_view framework = framework_of(call); !framework.empty()) {
+      through = framework;
+      continue;
+    }
+    start_line();
+    text += "at " + position_text(call.file, call.line);
+    callee = shortened(call.function);
+    through = {};
+  }
+  if (!has_own_line(report.possible_callers)) return;
+  start_line();
+  text +=
+      report.possible_callers.size() == 1 ? "here, or by code that culprit has not seen:" : "at one of these lines:";
+  for (size_t i = 0; i < report.possible_callers.size() && i < max_printed_calls; ++i) {
+    const caller& call = report.possible_callers[i];
+    text += "\n    " + position_text(call.file, call.line) + ", in " + shortened(call.function);
+  }
+  if (report.possible_callers.size() > max_printed_calls)
+    text += "\n    and " + std::to_string(report.possible_callers.size() - max_printed_calls) + " more";
+}
+
 void add_device_place(std::string& text, const failure_report& report) {
-  for (const caller& frame : report.callers)
-    if (frame.side == call_side::device)
-      text += "\n  in " + report.function + ", called at " + position_text(frame.file, frame.line);
+  add_device_calls(text, report);
   if (report.block) {
     text += "\n  in " + (report.kernel.empty() ? "" : "kernel " + shortened(report.kernel) + ", ") + "block " +
             index_text(*report.block) + ", thread " + index_text(*report.thread);
@@ -172,7 +200,10 @@ void finish_report(failure_report& report, const wording& words) {
 
   std::string text = (report.file.empty() ? "" : position_text(report.file, report.line) + ": ") + words.headline;
   text += source_lines(report.source, report.line, report.column);
-  if (!report.failed.empty() && report.failed != report.expression) text += "\n  failed: " + report.failed;
+  // The headline of `a < b && "why"` has said it already.
+  if (!report.failed.empty() && report.failed != report.expression &&
+      !report.expression.starts_with(report.failed + " && \""))
+    text += "\n  failed: " + report.failed;
   add_values(text, report);
   for (const std::string& detail : words.details) text += "\n  " + detail;
   add_device_place(text, report);

@@ -136,6 +136,13 @@ private:
            (written.isGLValue() || operand.isGLValue() || written.getType().isTriviallyCopyableType(context_.ast));
   }
 
+  /// Such a call is a site, and is wrapped as one.
+  bool fails_at_once(const CallExpr& call) const {
+    const auto site = context_.site_statements.find(&call);
+    return site != context_.site_statements.end() &&
+           !std::holds_alternative<bounds_facts>(context_.facts.sites[site->second].details);
+  }
+
   /// What the instantiations of one call's text allow.
   struct note_text {
     bool is_possible = true;
@@ -148,12 +155,11 @@ private:
     for (const device_call& call : calls_) {
       const auto* written = dyn_cast_or_null<CallExpr>(call.statement);
       if (!written) continue;
-      note_text& note = notes_[{written->getBeginLoc(), written->getEndLoc()}];
+      note_text& note = notes_[{call.statement->getBeginLoc(), call.statement->getEndLoc()}];
       const FunctionDecl* callee = written->getDirectCallee();
       // nvcc does not see through a comma that a call never returns.
       note.is_possible &= call.has_own_text && callee && !callee->isNoReturn() && !isa<CXXConversionDecl>(callee) &&
-                          !isa<UserDefinedLiteral>(written) && !is_arrow(*written) &&
-                          !context_.site_statements.contains(written);
+                          !isa<UserDefinedLiteral>(written) && !is_arrow(*written) && !fails_at_once(*written);
       for (const auto& [index, operand] : llvm::enumerate(operands_of(*written))) {
         if (!operand) continue;
         const Expr& text = *operand->IgnoreUnlessSpelledInSource();

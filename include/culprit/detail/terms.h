@@ -47,7 +47,8 @@ template <u32 Slots> [[noreturn]] static CULPRIT_INLINE void fail_terms(seen_ter
     culprit::detail::seen_terms<slots> culprit_seen = {};                                                              \
     __VA_ARGS__;                                                                                                       \
   })
-// Takes the place of an `if`'s condition, so that the branches see `culprit_seen` too.
+// Takes the place of an `if`'s condition, so that the branches see `culprit_seen` too. nvcc wants a scope between the two
+// variables of that name.
 #define CULPRIT_IF_TERMS(slots, ...)                                                                                   \
-  const culprit::detail::seen_terms<slots> culprit_seen =                                                              \
-      CULPRIT_WITH_TERMS(slots, culprit_seen.outcome = static_cast<bool>(__VA_ARGS__); culprit_seen)
+  const culprit::detail::seen_terms<slots> culprit_seen = __extension__(                                               \
+      { CULPRIT_WITH_TERMS(slots, culprit_seen.outcome = static_cast<bool>(__VA_ARGS__); culprit_seen); })
