@@ -4,7 +4,7 @@
 set(root ${BUILD}/bundle/${NAME})
 file(REMOVE_RECURSE ${BUILD}/bundle)
 execute_process(COMMAND ${CMAKE_COMMAND} --install ${BUILD} --prefix ${root} --strip OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)
-file(COPY ${SOURCE}/test ${SOURCE}/examples ${SOURCE}/bench DESTINATION ${root} PATTERN __pycache__ EXCLUDE)
+file(COPY ${SOURCE}/test ${SOURCE}/examples ${SOURCE}/bench ${SOURCE}/docs ${SOURCE}/README.md DESTINATION ${root} PATTERN __pycache__ EXCLUDE)
 file(COPY_FILE ${SOURCE}/cmake/run_tests.sh ${root}/run-tests)
 
 find_path(lit_parent lit/main.py HINTS ${TOOLS}/../utils/lit NO_DEFAULT_PATH)

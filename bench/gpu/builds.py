@@ -25,9 +25,10 @@ NVCC_FLAGS = {
     "sanitized": ["-DNDEBUG"],
     "culprit": [],
     "bounds": ["-DNDEBUG"],
+    "callers": [],
 }
 # Without --strict, a build that fell back to native asserts would be timed under culprit's name.
-CULPRIT_OPTIONS = {"culprit": ["--strict"], "bounds": ["--strict", "--bounds"]}
+CULPRIT_OPTIONS = {"culprit": ["--strict"], "bounds": ["--strict", "--bounds"], "callers": ["--strict", "--callers"]}
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ STATUS = Variant("status array", "status")
 BLOCKING = Variant("LAUNCH_BLOCKING", "native", launch_blocking=True)
 DEFERRED = Variant("culprit deferred", "culprit")
 SYNC = Variant("culprit sync", "culprit", check="sync")
+CALLERS = Variant("culprit --callers", "callers")
 BOUNDS = Variant("culprit --bounds", "bounds")
 IMITATION = Variant("its driver calls alone", "none")
 SANITIZER = Variant("compute-sanitizer", "none", under_sanitizer=True)

@@ -2,11 +2,11 @@
 
 import re
 
-from builds import DEFERRED, NATIVE, NONE, PYTORCH, STATUS, TRAP, Variant
+from builds import CALLERS, DEFERRED, NATIVE, NONE, PYTORCH, STATUS, TRAP, Variant
 from results import Table, Target
 from turns import Bench
 
-VARIANTS = [NONE, NATIVE, TRAP, PYTORCH, STATUS, DEFERRED]
+VARIANTS = [NONE, NATIVE, TRAP, PYTORCH, STATUS, DEFERRED, CALLERS]
 NO_SITE = "no_site_"
 
 

@@ -5,6 +5,7 @@ import statistics
 from builds import (
     BLOCKING,
     BOUNDS,
+    CALLERS,
     DEFERRED,
     NATIVE,
     NONE,
@@ -23,7 +24,7 @@ PLAIN_KERNELS = ["gather", "stencil", "gemm", "spmv", "reduction", "scan", "hist
 SPAN_KERNELS = ["span_gather", "span_stencil", "span_gemm", "span_spmv"]
 KERNELS = PLAIN_KERNELS + SPAN_KERNELS
 MEAN = "geometric mean"
-ASSERT_VARIANTS = [NONE, NATIVE, TRAP, PYTORCH, STATUS, BLOCKING, DEFERRED, SYNC]
+ASSERT_VARIANTS = [NONE, NATIVE, TRAP, PYTORCH, STATUS, BLOCKING, DEFERRED, SYNC, CALLERS]
 BOUNDS_VARIANTS = [NONE, BOUNDS, SANITIZER_BUILT_IN, SANITIZER]
 
 # Kernel to variant to microseconds.
@@ -77,7 +78,7 @@ def kernels(bench: Bench) -> None:
     with bench.crew("kernels", [*ASSERT_VARIANTS, NATIVE, DEFERRED]) as crew:
         timings = time_kernels(bench, crew, KERNELS, {})
     us = {kernel: times(timing) for kernel, timing in timings.items()}
-    over_native = ratio_table("Kernel time over native assert", us, [DEFERRED, TRAP], NATIVE)
+    over_native = ratio_table("Kernel time over native assert", us, [DEFERRED, CALLERS, TRAP], NATIVE)
     for variant in (NATIVE, DEFERRED):
         spreads = {kernel: timing[variant].spread for kernel, timing in timings.items() if variant in timing}
         over_native.rows[f"spread of {variant.label}, %"] = measured(spreads)

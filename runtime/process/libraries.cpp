@@ -2,6 +2,7 @@
 
 #include "runtime/interface/engine_note.h"
 #include "runtime/support/loaded_objects.h"
+#include "runtime/support/locks.h"
 #include "runtime/support/log.h"
 
 #include <atomic>

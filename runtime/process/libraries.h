@@ -4,12 +4,7 @@
 
 #include "runtime/interface/binary.h"
 
-#include <mutex>
-
 namespace culprit::runtime {
-
-/// Held while the list of loaded objects is read. fork() takes it, since a child would inherit the loader's own lock on that list.
-inline constinit std::mutex libraries_mutex;
 
 /// Gives the import shims to use. The first binary's are kept.
 void offer_import_shims(const culprit_binary& binary);

@@ -75,12 +75,15 @@ void publish_if_urgent() {
 
 void watch_driver_frees() {
   std::set<const void*> listed;
+  std::unique_lock lock(libraries_mutex);
   for_each_loaded_object([&](const loaded_object& object) { listed.insert(object.identity()); });
+  lock.unlock();
   // An object is listed before it is relocated. These wait for the loader's lock, and so for any dlopen() that was under way.
   for (size_t i = 0; i < std::size(watchers); ++i)
     real_frees[i] = reinterpret_cast<int (*)(const void*, void*)>(dlsym(RTLD_DEFAULT, watchers[i].first));
   // The program's next dlerror() must not hear that it has no driver.
   dlerror();
+  lock.lock();
   for_each_loaded_object([&](const loaded_object& object) {
     if (!listed.contains(object.identity()) || !std::ranges::count(object.needed(), "libcuda.so.1")) return;
     object.for_each_import([&](std::string_view symbol, void** slot) {

@@ -45,6 +45,8 @@ std::vector<const char*> return_addresses_from(const void* first) {
     std::vector<const char*> addresses;
     bool has_left_runtime = false;
   } state{{static_cast<const char*>(first)}};
+  // Before glibc 2.35, the unwinder reads the list of loaded objects.
+  const std::lock_guard list_lock(libraries_mutex);
   _Unwind_Backtrace(
       [](_Unwind_Context* context, void* argument) {
         auto& [addresses, has_left_runtime] = *static_cast<unwinding*>(argument);
@@ -83,6 +85,7 @@ frame read_frame(const char* return_address) {
 }
 
 void forget_unloaded_code() {
+  const std::lock_guard list_lock(libraries_mutex);
   const unsigned long long unloads = count_of_unloads();
   const std::lock_guard lock(tables_mutex);
   frame_table& table = immortal<frame_table>();

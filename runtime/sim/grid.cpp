@@ -94,13 +94,14 @@ void grid::vacate(const block& leaving) {
 progress grid::run(bool give_up) {
   if (launch_.threads.empty()) prepare();
   progress state = progress::stuck;
-  for (;;) {
+  for (bool any_runs_on = false;;) {
     for (; next_to_run_ < resident_.size(); ++next_to_run_) {
       std::unique_ptr<block>& running = resident_[next_to_run_];
       const progress reached = running->run();
       if (launch_.gpu.sticky != cudaSuccess) return progress::finished;
       if (reached == progress::held) return reached;
       if (reached != progress::stuck) state = progress::waiting;
+      any_runs_on |= reached == progress::waiting;
       if (reached != progress::finished) continue;
       vacate(*running);
       spare_ = std::move(running);
@@ -110,6 +111,8 @@ progress grid::run(bool give_up) {
     std::erase(resident_, nullptr);
     if (resident_.empty() && admitted_ == block_count_) return progress::finished;
     if (const bool any_finished = std::exchange(any_finished_, false); !admit_block() && !any_finished) break;
+    // Other host threads cannot make a call until this returns, and a block that runs on may never end.
+    if (any_runs_on) return progress::waiting;
   }
   if (state != progress::stuck || !give_up || resident_.empty()) return state;
   std::vector<const block*> stuck;

@@ -1,4 +1,4 @@
-// The lock of the tables that a forked child keeps, and locks that can give up. docs/architecture.md has the order of all the engine's locks.
+// The locks that fork() takes, and locks that can give up. docs/architecture.md has the order of all the engine's locks.
 #pragma once
 
 #include "runtime/support/quick_mutex.h"
@@ -10,6 +10,9 @@ namespace culprit::runtime {
 /// Guards the options, the sites, the kernels, the labels, the call frames, the notices and the counts of repeats. Its holder
 /// takes no other lock and never blocks, so fork() can take it, and the child finds those tables whole.
 inline constinit std::mutex tables_mutex;
+
+/// Held while the list of loaded objects is read. fork() takes it, since a child would inherit the loader's own lock on that list.
+inline constinit std::mutex libraries_mutex;
 
 /// The result does not own the lock if the time ran out. It goes by the system clock, whose timed lock ThreadSanitizer knows.
 inline std::unique_lock<std::timed_mutex> lock_within(std::timed_mutex& mutex, std::chrono::milliseconds limit) {

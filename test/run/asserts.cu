@@ -16,12 +16,14 @@ NAMED_SCENARIO(text) {
   int* data = managed<int>(96);
   data[37] = 12;
   //      CHECK:{{.*}}asserts.cu:[[#@LINE-6]]: assertion failed: data[i] < limit
+  // CHECK-NEXT:{{ +}}[[#@LINE-7]] | assert(data[i] < limit);
+  // CHECK-NEXT:      | ^
   // CHECK-NEXT:    data[i] = 12
   // CHECK-NEXT:    limit   = 10
   // CHECK-NEXT:  in kernel below, block (1,0,0), thread (5,0,0)
   // CHECK-NEXT:  launched at {{.*}}asserts.cu:[[#@LINE+3]] as <<<(3,1,1), (32,1,1)>>> on device 0
   //      CHECK:  1 thread failed in 1 of 3 blocks; the GPU is still usable
-  // STDERR: asserts.cu:[[#@LINE-12]]: assertion failed: data[i] < limit
+  // STDERR: asserts.cu:[[#@LINE-14]]: assertion failed: data[i] < limit
   std::puts(THROWN(culprit::assertion_error, below<<<3, 32>>>(data, 10)).what());
 }
 

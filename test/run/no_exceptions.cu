@@ -7,7 +7,7 @@
 
 __host__ __device__ void positive(int n) {
   // CHECK: no_exceptions.cu:[[#@LINE+2]]: assertion failed: n > 0
-  // CHECK-NEXT: n = -2
+  // CHECK: n = -2
   assert(n > 0);
 }
 

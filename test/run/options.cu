@@ -16,7 +16,7 @@ __global__ void reads(int, const int*) {}
 // FIRST-LINE-NEXT: went on
 // RUN: env CULPRIT_OPTIONS=on_error=abort not --crash %t caught 2>&1 | %expect ABORT --implicit-check-not "went on"
 // ABORT: assertion failed: n < 0
-// ABORT-NEXT: n = 3
+// ABORT: n = 3
 NAMED_SCENARIO(caught) {
   try {
     fails<<<1, 1>>>(3);

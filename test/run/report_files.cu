@@ -20,6 +20,8 @@ __global__ void shows(int n) { assert(n < 0); }
 // CHECK-NEXT: line: 10
 // CHECK-NEXT: function: "shows"
 // CHECK-NEXT: expression: "n < 0"
+// CHECK-NEXT: source: "{{.*}}assert(n < 0);{{.*}}"
+// CHECK-NEXT: column: [[#]]
 // CHECK-NEXT: values: {"n": "5"}
 // CHECK-NEXT: kernel: "shows"
 // CHECK-NEXT: device: 0

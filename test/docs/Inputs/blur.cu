@@ -1,0 +1,1 @@
+__global__ void blur(float* out, cudaTextureObject_t image) { *out = tex2D<float>(image, 0, 0); }
