@@ -5,6 +5,6 @@ __global__ void solve(unsigned long long* turns) {
 int main() {
   unsigned long long* turns = nullptr;
   cudaMalloc(&turns, sizeof *turns);
-  solve<<<64, 256>>>(turns);
+  solve<<<2, 32>>>(turns);
   cudaDeviceSynchronize();
 }
