@@ -38,8 +38,9 @@ void wrap_terms(site_editor& editor, const planned_site& site, const condition_t
   for (const auto& [order, one] : llvm::enumerate(found.terms)) {
     const std::string place = llvm::formatv("{0}, {1}, {2}", one.slot, key_of(found, one), order);
     wrap("term",
-         one.compared ? "culprit_seen.compare(" + place + ", " + capture_operands(*one.compared, "__VA_ARGS__") + ")"
-                      : "(culprit_seen.enter(" + place + "), (__VA_ARGS__))",
+         one.compared
+             ? "culprit_seen.compare_term(" + place + ", " + capture_operands(*one.compared, "__VA_ARGS__") + ")"
+             : "(culprit_seen.enter_term(" + place + "), (__VA_ARGS__))",
          [&](const condition_terms& view) -> const anchor& { return view.terms[order].at; });
   }
   // Of two macros round one text, the one whose name sorts first goes outside.

@@ -11,6 +11,10 @@ namespace {
 /// Zero stands for no function, and the ids of sites are odd.
 std::uint64_t function_id(llvm::StringRef description) { return (llvm::xxh3_64bits(description) | 3) - 1; }
 
+bool can_fail(const planned_site& site) {
+  return site.status == site_status::instrumented && lets_thread_leave(site.fact);
+}
+
 /// Gives the functions of one pass their ids, and adds their rows to the plan. An id is a digest of the function's rows, so
 /// instantiations that make the same calls share one, and the table grows with the source rather than with its instantiations.
 class call_table {
@@ -21,7 +25,7 @@ public:
         unit_name_(unit.table.files.front().real_path + "#" + std::to_string(pass) + "#") {
     for (const call_fact& call : facts_.calls) calls_[call.caller].push_back(&call);
     for (const planned_site& site : plan.sites) {
-      if (site.status != site_status::instrumented || !lets_thread_leave(site.fact)) continue;
+      if (!can_fail(site)) continue;
       for (const auto& [seen_by, view] : site.views)
         if (seen_by == pass)
           for (const int function : view->functions) sites_[function].push_back(site.id);
@@ -98,10 +102,13 @@ private:
 
 void plan_calls(const unit_facts& unit, unit_plan& plan) {
   const call_notes notes(unit, plan.editable);
+  // A unit that records nothing has no words to store a note in.
+  const bool stores_notes = llvm::any_of(plan.sites, can_fail);
   for (const auto& [pass, facts] : llvm::enumerate(unit.passes)) {
     if (facts.architecture) call_table(unit, pass, notes, plan).add_rows();
     for (const call_fact& call : facts.calls)
-      if (const call_note note = notes.note_of(call); note.id) plan.notes.push_back({pass, &call, note});
+      if (const call_note note = notes.note_of(call); note.id && stores_notes)
+        plan.notes.push_back({pass, &call, note});
   }
 }
 

@@ -16,11 +16,11 @@ template <u32 Slots> struct seen_terms {
   /// For a condition that an `if` tests.
   bool outcome;
 
-  CULPRIT_INLINE CULPRIT_CONSTEXPR void enter(u32 slot, u32 key, u32 order) {
+  CULPRIT_INLINE CULPRIT_CONSTEXPR void enter_term(u32 slot, u32 key, u32 order) {
     slots[slot] = term_values{{0, 0}, key, order << term_order_shift};
   }
   template <class L, class R>
-  CULPRIT_INLINE CULPRIT_CONSTEXPR bool compare(u32 slot, u32 key, u32 order, comparison<L, R> values) {
+  CULPRIT_INLINE CULPRIT_CONSTEXPR bool compare_term(u32 slot, u32 key, u32 order, comparison<L, R> values) {
     if (!CULPRIT_IS_CONSTANT_EVALUATED)
       slots[slot] = term_values{{encoding<L>::bits(values.left), encoding<R>::bits(values.right)},
                                 key,
