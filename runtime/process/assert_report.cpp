@@ -10,15 +10,23 @@ namespace {
 
 using namespace detail;
 
-/// `texts` is a site_info or a term_info. An operand that occurs again is given once, with its first value.
+/// `texts` is a site_info or a term_info.
 void add_operands(const auto& texts, u32 kinds, const u64 (&operands)[2], failure_report& report) {
   for (u32 side = 0; side < 2; ++side) {
     const u32 kind = kinds >> side * kind_width & kind_mask;
-    const std::string_view name = texts.operand_text[side];
-    const bool repeats = std::ranges::any_of(report.values, [&](const auto& value) { return value.first == name; });
-    if (kind != no_value && !name.empty() && !repeats)
-      report.values.emplace_back(name, value_text(kind, operands[side], texts.enumerators[side]));
+    if (kind == no_value || !*texts.operand_text[side]) continue;
+    const std::pair<std::string, std::string> value(texts.operand_text[side],
+                                                    value_text(kind, operands[side], texts.enumerators[side]));
+    if (!std::ranges::count(report.values, value)) report.values.push_back(value);
   }
+}
+
+/// One text may have had several values, as `*p++` does. To give one of them would mislead.
+void drop_changing_operands(failure_report& report) {
+  const auto all = report.values;
+  std::erase_if(report.values, [&](const auto& value) {
+    return std::ranges::count(all, value.first, &std::pair<std::string, std::string>::first) > 1;
+  });
 }
 
 void add_terms(u64 site_id, std::span<const term_values> slots, failure_report& report) {
@@ -48,6 +56,7 @@ void describe_assert(const record& written, std::span<const u8> payload, const s
     if (const term_info* const only = find_term(where.id, 0)) report.failed = only->text;
     add_operands(where, written.flags, written.operands, report);
   }
+  drop_changing_operands(report);
   const std::string message = where.message ? format_message(where.message, payload) : "";
   words.headline = "assertion failed: " + report.expression;
   if (!message.empty()) words.headline += (report.expression.empty() ? "" : ": ") + message;

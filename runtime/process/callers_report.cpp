@@ -53,7 +53,7 @@ void describe_device_callers(const record& written, failure_report& report, word
   for (const call_info* call : found.certain) report.callers.push_back(caller_at(*call));
   for (const call_info* call : found.possible) report.possible_callers.push_back(caller_at(*call));
   if (found.possible.size() > 1 && has_own_line(report.possible_callers) && !any_unit_notes_calls && words.hint.empty())
-    words.hint = "build with --callers to learn which call it was";
+    words.hint = "build with --callers, which can tell most calls apart";
 }
 
 } // namespace culprit::runtime

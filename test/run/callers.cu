@@ -136,11 +136,55 @@ NAMED_SCENARIO(a_call_through_a_pointer_is_possible_too) {
 
 __host__ __device__ constexpr int halved(int i) { return assert(i % 2 == 0), i / 2; }
 __global__ void constant(int* out, int i) {
-  constexpr int two = halved(4); // @constant
-  *out = halved(i) + two;        // @variable
+  const char two{halved(4)};
+  *out = halved(i) + two; // @variable
+  *out = halved(5);       // @odd
 }
 
 SCENARIO(constant_expressions_stay_constant) {
   EXPECT_EQ(CALLS(constant<<<1, 1>>>(on_device<int>(), 3)),
-            WITHOUT_AND_WITH_NOTES(" | constant variable", "variable | "));
+            WITHOUT_AND_WITH_NOTES(" | variable odd", "variable | "));
 }
+
+template <int> struct pair_of {
+  int value;
+  template <size_t> __device__ int get() const { return assert(value < 4), value; }
+};
+template <> struct std::tuple_size<pair_of<0>> : std::integral_constant<size_t, 2> {};
+template <size_t I> struct std::tuple_element<I, pair_of<0>> {
+  using type = int;
+};
+__global__ void binds(int* out, int i) {
+  *out = pair_of<0>{i - 9}.get<0>(); // @named
+  const auto [a, b] = pair_of<0>{i}; // @bound
+  *out += a + b;
+}
+
+struct guarded {
+  int value;
+  __device__ void operator=(const guarded& other) { assert(other.value < 4); }
+};
+struct holder { // @holder
+  guarded member;
+};
+__global__ void assigns(int i) {
+  holder a{}, b{{i}};
+  a.member = guarded{0}; // @member
+  a = b;
+}
+
+SCENARIO(calls_that_the_compiler_writes) {
+  EXPECT_EQ(CALLS(binds<<<1, 1>>>(on_device<int>(), 9)), " | named bound");
+  EXPECT_EQ(CALLS(assigns<<<1, 1>>>(9)), " | holder member");
+}
+
+struct grid {
+  field cells;
+  __device__ field operator[](int) const { return cells; }
+};
+__global__ void chain(grid g, int i) {
+  g[0]
+      [i] = 1; // @bracket
+}
+
+SCENARIO(a_call_in_a_chain_has_its_own_line) { EXPECT_EQ(CALLS(chain<<<1, 1>>>(grid{field_of(4)}, 9)), "bracket | "); }

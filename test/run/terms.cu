@@ -53,6 +53,20 @@ SCENARIO(each_term_is_evaluated_once_or_not_at_all) {
   EXPECT_EQ(*calls, 5);
 }
 
+enum class side : signed char { left = -1, right };
+__device__ int twice(int x) { return 2 * x; }
+__global__ void of_each_type(side where, double x, const volatile int* p, short n) {
+  int (*const f)(int) = n < 0 ? nullptr : twice;
+  assert(where == side::right || x > 1 || p == nullptr || n > 0 || f != nullptr);
+}
+__global__ void steps(int i, int n) { assert(i < n || (i -= 8) > n || i > 3); }
+
+SCENARIO(operands) {
+  EXPECT_TERMS(ASSERTED(of_each_type<<<1, 1>>>(side::left, 0.1, reinterpret_cast<int*>(0xabc0), -3)), "",
+               "where=side::left, side::right=side::right, x=0.1, p=0xabc0, n=-3, f=0x0");
+  EXPECT_TERMS(ASSERTED(steps<<<1, 1>>>(9, 4)), "", "n=4, i -= 8=1");
+}
+
 // Shaped as PyTorch's macros are.
 #define UNLIKELY(x) (__builtin_expect(static_cast<bool>(x), 0))
 #define KERNEL_ASSERT(c)                                                                                               \
@@ -119,7 +133,9 @@ __host__ __device__ constexpr float half_of(float x, float most) {
 }
 __global__ void halves(float x) {
   static_assert(half_of(2, 4) == 1);
-  half_of(x, 4);
+  // It would draw a warning of narrowing if it were not a constant.
+  const char two{int(half_of(4, 4))};
+  half_of(x, two * 2);
 }
 
 SCENARIO(constant_expressions_stay_constant) {

@@ -23,8 +23,13 @@ std::string source_fields(const site_fact& fact) {
   unsigned column = fact.where.column;
   const auto drop = [&](unsigned bytes) { line = line.substr(bytes), column -= bytes; };
   if (line.starts_with(byte_order_mark) && column > byte_order_mark.size()) drop(byte_order_mark.size());
-  if (line.size() > most_bytes && column > most_before) drop(column - most_before);
-  return string_literal(line.take_front(most_bytes)) + ", " + std::to_string(column);
+  // Neither cut may fall inside a character of UTF-8.
+  const auto start_of_character = [&](size_t at) {
+    while (at > 0 && at < line.size() && (line[at] & 0xc0) == 0x80) --at;
+    return at;
+  };
+  if (line.size() > most_bytes && column > most_before) drop(start_of_character(column - most_before));
+  return string_literal(line.take_front(start_of_character(most_bytes))) + ", " + std::to_string(column);
 }
 
 std::string site_row(const planned_site& site, const site_texts& texts) {

@@ -50,10 +50,12 @@ bool is_defined_elsewhere(const FunctionDecl& function) {
 }
 
 bool has_own_text(const visit& at) {
+  if (at.function && (at.function->isImplicit() || at.function->isDefaulted())) return false;
   const Stmt* inner = &at.statement;
   for (const Stmt* outer : llvm::reverse(at.path)) {
     const auto* loop = dyn_cast<CXXForRangeStmt>(outer);
     if (isa<CXXDefaultArgExpr, CXXDefaultInitExpr>(outer)) return false;
+    if (isa<DeclStmt>(outer) && !llvm::is_contained(outer->children(), inner)) return false;
     if (loop && inner != loop->getBody() && inner != loop->getRangeStmt()) return false;
     inner = outer;
   }

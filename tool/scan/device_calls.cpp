@@ -2,6 +2,7 @@
 
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"
+#include "clang/Lex/Lexer.h"
 
 namespace culprit::tool {
 
@@ -47,7 +48,7 @@ public:
     name_functions();
     add_calls_without_text();
     find_leading_functions();
-    llvm::erase_if(calls_, [&](const device_call& call) { return !leads_[call.callee]; });
+    llvm::erase_if(calls_, [&](const device_call& call) { return !leads_[call.callee] || is_constant(call); });
     for (const device_call& call : calls_) leading_statements_.insert(call.statement);
     if (context_.request.options.callers) find_notes();
     for (const device_call& call : calls_) add_fact(call);
@@ -121,6 +122,14 @@ private:
     }
   }
 
+  /// Such a call cannot fail. With a note, nvcc might no longer take it for a constant.
+  bool is_constant(const device_call& call) const {
+    const auto* written = dyn_cast_or_null<CallExpr>(call.statement);
+    const FunctionDecl* callee = written ? written->getDirectCallee() : nullptr;
+    return callee && callee->isConstexpr() && !written->isInstantiationDependent() &&
+           written->isCXX11ConstantExpr(context_.ast);
+  }
+
   size_t count_leading_calls(const Expr& expression) const {
     size_t count = 0;
     walk(&expression, [&](const Stmt& part, statement_path) { count += leading_statements_.contains(&part); });
@@ -190,12 +199,22 @@ private:
     return anchors;
   }
 
+  /// In a chain such as `a.f().g()[i]`, each call is at its own name or bracket.
+  SourceLocation location_of(const Stmt& call) const {
+    const auto* operation = dyn_cast<CXXOperatorCallExpr>(&call);
+    if (operation && (operation->getOperator() == OO_Subscript || operation->getOperator() == OO_Call))
+      if (const SourceLocation object = operation->getArg(0)->getEndLoc(); object.isFileID())
+        if (const auto bracket =
+                Lexer::findNextToken(object, context_.ast.getSourceManager(), context_.ast.getLangOpts()))
+          return bracket->getLocation();
+    return isa<Expr>(call) ? cast<Expr>(call).getExprLoc() : call.getBeginLoc();
+  }
+
   void add_fact(const device_call& call) {
     call_fact fact{call.caller, call.callee};
-    if (call.statement) {
-      // The line of a call in a chain such as `a.f().g()` is that of its function's name.
-      const auto* expression = dyn_cast<Expr>(call.statement);
-      fact.where = context_.log.position_of(expression ? expression->getExprLoc() : call.statement->getBeginLoc());
+    // The parse has other headers for the C++ library than nvcc has, so their lines could mislead.
+    if (call.statement && !(call.function && context_.log.is_standard(call.function->getLocation()))) {
+      fact.where = context_.log.position_of(location_of(*call.statement));
       fact.function = display_name(call.function);
       fact.note_texts = note_anchors(*call.statement);
     }

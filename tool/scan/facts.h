@@ -171,7 +171,7 @@ struct function_fact {
 struct call_fact {
   /// Nodes of the call graph.
   int caller = -1, callee = -1;
-  /// Its line is 0 if it has no text.
+  /// Its line is 0 if it has no text, or is in the toolkit or the C++ library.
   position where = {};
   /// The caller's name.
   std::string function = {};

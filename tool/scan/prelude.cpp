@@ -43,11 +43,11 @@ __attribute__((device)) const int warpSize = 32;
 #include <type_traits>
 #include <utility>
 
-// The sites that are macros become calls, which are easy to find in the AST.
-__host__ __device__ constexpr int culprit_scan_assert(bool, const char*) { return 0; }
-__host__ __device__ constexpr int culprit_scan_kept_assert(bool, const char*) { return 0; }
+// The sites that are macros become calls, which are easy to find in the AST. As with the real macros, one that fails is no constant.
+__host__ __device__ constexpr int culprit_scan_assert(bool holds, const char*) { return 0 / holds; }
+__host__ __device__ constexpr int culprit_scan_kept_assert(bool holds, const char*) { return 0 / holds; }
 __host__ __device__ constexpr int culprit_scan_no_assert(const char*) { return 0; }
-template <class... T> __host__ __device__ constexpr int culprit_scan_check(bool, const char*, const char*, T...) { return 0; }
+template <class... T> __host__ __device__ constexpr int culprit_scan_check(bool holds, const char*, const char*, T...) { return 0 / holds; }
 template <class... T> [[noreturn]] __host__ __device__ void culprit_scan_fail(const char*, T...);
 extern "C" [[noreturn]] void __assert_fail(const char*, const char*, unsigned, const char*) noexcept;
 #include <assert.h>

@@ -9,6 +9,20 @@ using namespace clang;
 
 namespace {
 
+/// What runs as part of `statement`, and is not among its children: the calls of `get` for a structured binding, and the
+/// initializer of the elements that a braced list leaves out.
+SmallVector<const Expr*, 2> unwritten_parts(const Stmt& statement) {
+  if (const auto* list = dyn_cast<InitListExpr>(&statement)) return {list->getArrayFiller()};
+  if (const auto* list = dyn_cast<CXXParenListInitExpr>(&statement)) return {list->getArrayFiller()};
+  SmallVector<const Expr*, 2> calls;
+  if (const auto* declarations = dyn_cast<DeclStmt>(&statement))
+    for (const Decl* declaration : declarations->decls())
+      if (const auto* decomposition = dyn_cast<DecompositionDecl>(declaration))
+        for (const BindingDecl* binding : decomposition->flat_bindings())
+          if (const VarDecl* holder = binding->getHoldingVar()) calls.push_back(holder->getInit());
+  return calls;
+}
+
 void walk_from(const Stmt* statement, SmallVectorImpl<const Stmt*>& path,
                llvm::function_ref<void(const Stmt&, statement_path)> visit) {
   if (!statement || isa<UnaryExprOrTypeTraitExpr, CXXNoexceptExpr>(statement)) return;
@@ -28,6 +42,7 @@ void walk_from(const Stmt* statement, SmallVectorImpl<const Stmt*>& path,
   } else {
     for (const Stmt* child : statement->children()) walk_from(child, path, visit);
   }
+  for (const Expr* unwritten : unwritten_parts(*statement)) walk_from(unwritten, path, visit);
   path.pop_back();
 }
 

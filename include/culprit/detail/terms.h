@@ -11,20 +11,48 @@
 namespace culprit {
 namespace detail {
 
+/// The bits that `encoding` would give. A constant expression can make no bits of a float or a pointer, but can fill a union.
+union kept_operand {
+  u64 whole;
+  float single;
+  double real;
+  const volatile void* pointer;
+
+  CULPRIT_INLINE constexpr kept_operand() : whole(0) {}
+  CULPRIT_INLINE constexpr kept_operand(float value) : single(value) {}
+  CULPRIT_INLINE constexpr kept_operand(double value) : real(value) {}
+  CULPRIT_INLINE constexpr kept_operand(decltype(nullptr)) : whole(0) {}
+  template <class T> CULPRIT_INLINE constexpr kept_operand(T value) : whole(u64(value)) {}
+  template <class T> CULPRIT_INLINE constexpr kept_operand(T* value) : pointer(as_data(value)) {}
+
+private:
+  static CULPRIT_INLINE constexpr const volatile void* as_data(const volatile void* data) { return data; }
+  template <class Result, class... Parameters>
+  static CULPRIT_INLINE constexpr const void* as_data(Result (*code)(Parameters...)) {
+    return CULPRIT_IS_CONSTANT_EVALUATED ? nullptr : reinterpret_cast<const void*>(code);
+  }
+};
+
+/// It has the layout of term_values.
+struct kept_term {
+  kept_operand operands[2];
+  u32 key, kinds_and_order;
+};
+static_assert(sizeof(kept_term) == sizeof(term_values), "the runtime reads one as the other");
+
 template <u32 Slots> struct seen_terms {
-  term_values slots[Slots];
+  kept_term slots[Slots];
   /// For a condition that an `if` tests.
   bool outcome;
 
   CULPRIT_INLINE CULPRIT_CONSTEXPR void enter_term(u32 slot, u32 key, u32 order) {
-    slots[slot] = term_values{{0, 0}, key, order << term_order_shift};
+    slots[slot] = kept_term{{}, key, order << term_order_shift};
   }
   template <class L, class R>
   CULPRIT_INLINE CULPRIT_CONSTEXPR bool compare_term(u32 slot, u32 key, u32 order, comparison<L, R> values) {
-    if (!CULPRIT_IS_CONSTANT_EVALUATED)
-      slots[slot] = term_values{{encoding<L>::bits(values.left), encoding<R>::bits(values.right)},
-                                key,
-                                order << term_order_shift | encoding<R>::kind << kind_width | encoding<L>::kind};
+    slots[slot] = kept_term{{kept_operand(values.left), kept_operand(values.right)},
+                            key,
+                            order << term_order_shift | encoding<R>::kind << kind_width | encoding<L>::kind};
     return values.holds;
   }
   CULPRIT_INLINE constexpr explicit operator bool() const { return outcome; }
