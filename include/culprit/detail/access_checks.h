@@ -102,7 +102,9 @@ static __device__ CULPRIT_SMALL void leave_if(bool is_bad, failed_access access,
   asm volatile(CULPRIT_UNLESS_PASSED CULPRIT_RECORD_AND_LEAVE("%2")::CULPRIT_ACCESS_OPERANDS : "memory");
 }
 
-/// This one also does in assembly what pause_warp() and try_lock_at_site() do.
+/// This one also does in assembly what pause_warp() and try_lock_at_site() do. But here every lane tries the lock: a kernel may
+/// have thousands of these tests, and ptxas takes twice as long over atomics that are conditional. So in a unit that is not
+/// bound, where there is no lock, each lane writes 0 over the null `unit_state`.
 template <u32 Flags, u64 Layout>
 static __device__ CULPRIT_SMALL void leave_if(bool is_bad, failed_access access, branch<hidden_branch_that_pauses>) {
   asm volatile(CULPRIT_UNLESS_PASSED ".reg .pred is_bound, is_locked;\n\t"

@@ -54,18 +54,18 @@ CULPRIT_COLD void record_failure(u64 site, u32 flags, u64 first, u64 second, con
 
 /// Tries once for device_control::lock, at a site that pauses its warp. Returns `flags`, with has_lock added for the lane that
 /// got it. If another thread has the lock, that thread is writing a record, most likely this same launch's.
-///
-/// Every lane tries, since ptxas takes several times as long over a kernel whose atomics are conditional. So in a unit that is
-/// not bound, where there is no lock, each writes 0 over the null `unit_state`.
 static __device__ __forceinline__ u32 try_lock_at_site(u32 flags) {
   device_state* const state = unit_state;
   if (!(flags & pauses_warp)) return flags;
-  u32 was_held;
-  asm volatile("atom.global.exch.b32 %0, [%1], %2;"
-               : "=r"(was_held)
-               : "l"(state ? reinterpret_cast<u64>(state) + __builtin_offsetof(device_state, control.lock)
-                           : __cvta_generic_to_global(&unit_state)),
-                 "r"(u32(state != nullptr)));
+  u32 was_held = 1;
+  asm volatile("{\n\t"
+               ".reg .pred tries;\n\t"
+               "setp.ne.u32 tries, %2, 0;\n\t"
+               "@tries atom.global.exch.b32 %0, [%1], 1;\n\t"
+               "}"
+               : "+r"(was_held)
+               : "l"(reinterpret_cast<u64>(state) + __builtin_offsetof(device_state, control.lock)),
+                 "r"(u32(is_first_of(__activemask()) & (state != nullptr))));
   return was_held ? flags : flags | has_lock;
 }
 
