@@ -2,8 +2,8 @@
 """Checks that the manual's examples show what culprit prints.
 
 A block of output is a fenced block that names no language. The line before it is `<!-- output of: COMMAND -->`, or
-`<!-- output on a GPU of: COMMAND -->` if only a GPU can give it. The command runs in a folder that has examples/ and the
-files of test/docs/Inputs, and whose path is shown as /src. The block must be a run of whole lines of what it prints.
+`<!-- output on a GPU of: COMMAND -->` if only a GPU can give it. The command runs in a folder that has examples/ and
+the files of test/docs/Inputs, and whose path is shown as /src. The block must be a run of whole lines of the output.
 """
 
 import argparse
