@@ -32,6 +32,7 @@ endfunction()
 
 include(cmake/llvm.cmake)
 include(cmake/link_options.cmake)
+include(cmake/seal.cmake)
 
 add_subdirectory(runtime)
 add_subdirectory(tool)

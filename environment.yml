@@ -1,4 +1,5 @@
-# Everything that ./dev needs, for machines without Debian's LLVM 22 or without a CUDA toolkit.
+# Everything that ./dev needs, for machines without Debian's LLVM 22 or without a CUDA toolkit. Only Boost.Context must come from
+# the system, since conda-forge has no static build of it.
 name: culprit
 channels:
   - conda-forge
@@ -22,11 +23,9 @@ dependencies:
   - pkg-config
   - zlib
   - zstd
-  - libboost-devel
   - gtest
   - gmock
   - python
   - psutil
+  - meson
   - shellcheck
-  - ruff
-  - mypy

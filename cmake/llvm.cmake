@@ -2,8 +2,15 @@
 #
 # Both use the static libraries, so that the tool starts quickly and runs on machines without LLVM.
 
+set(ZLIB_USE_STATIC_LIBS ON)
 find_package(LLVM 22.1 CONFIG REQUIRED HINTS /usr/lib/llvm-22)
 find_package(Clang CONFIG REQUIRED HINTS ${LLVM_INSTALL_PREFIX} NO_DEFAULT_PATH)
+
+if(TARGET zstd::libzstd_static)
+  get_target_property(needs LLVMSupport INTERFACE_LINK_LIBRARIES)
+  list(TRANSFORM needs REPLACE libzstd_shared libzstd_static)
+  set_property(TARGET LLVMSupport PROPERTY INTERFACE_LINK_LIBRARIES ${needs})
+endif()
 
 add_library(culprit_llvm INTERFACE)
 target_include_directories(culprit_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})

@@ -26,18 +26,10 @@ function(add_runtime_part target type)
   set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endfunction()
 
-# The engine is sealed: linked with the parts of libstdc++ that it uses, into one object that shows one symbol. So it needs only
-# the C library, whichever C++ library the program has, and never calls an operator new that the program has replaced.
 add_runtime_part(culprit_engine OBJECT ${engine_sources})
 target_compile_options(culprit_engine PRIVATE -O2 -fno-exceptions -ffunction-sections -fdata-sections)
-add_custom_command(OUTPUT engine.o
-  COMMAND ${CMAKE_CXX_COMPILER} -r -nostdlib -Wl,--force-group-allocation,--gc-sections,--undefined=culprit_own_engine
-          $<TARGET_OBJECTS:culprit_engine> -l:libstdc++.a -o engine_with_library.o
-  # A unique symbol cannot be made local, and a weak one can. libstdc++'s code for transactional memory is never called.
-  COMMAND ${CMAKE_OBJCOPY} --wildcard --weaken-symbol=_Z* --weaken-symbol=_ITM_* engine_with_library.o
-  COMMAND ${CMAKE_OBJCOPY} --keep-global-symbol=culprit_own_engine engine_with_library.o engine.o
-  DEPENDS culprit_engine $<TARGET_OBJECTS:culprit_engine>
-  COMMAND_EXPAND_LISTS VERBATIM)
+culprit_seal(OUTPUT engine.o OBJECTS $<TARGET_OBJECTS:culprit_engine> SHOWS culprit_own_engine
+  LINKER_OPTIONS --gc-sections --undefined=culprit_own_engine DEPENDS culprit_engine)
 
 # A program that is built with libc++ may link this object too, and never calls it. So what it takes from namespace std is weak.
 add_runtime_part(culprit_exceptions OBJECT shims/exceptions.cpp)
@@ -57,6 +49,14 @@ endif()
 add_runtime_part(culprit_runtime STATIC
   $<TARGET_OBJECTS:culprit_shims> exceptions.o engine.o shims/an_older_culprit_compiled_this_object_rebuild_it.S)
 set_target_properties(culprit_runtime PROPERTIES OUTPUT_NAME culprit LINKER_LANGUAGE CXX)
+
+# libculprit_python.so: the Python package's way to the engine.
+add_runtime_part(culprit_python MODULE python/bridge.cpp python/frames.cpp engine.o)
+add_dependencies(culprit_python culprit_runtime)
+target_compile_options(culprit_python PRIVATE -O2 -fno-exceptions)
+target_link_libraries(culprit_python PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(culprit_python PRIVATE -static-libstdc++ LINKER:--exclude-libs=ALL,--gc-sections,-znodelete)
+set_target_properties(culprit_python PROPERTIES LIBRARY_OUTPUT_DIRECTORY $<1:${CULPRIT_STAGE}/lib/culprit>)
 
 # For test/sanitizers. These are not sealed, and their sources are compiled in batches, which takes far less time.
 if(CULPRIT_BUILD_TESTS)

@@ -61,6 +61,11 @@ config.environment["CULPRIT_CACHE_DIR"] = str(output / "cache")
 nvcc = shutil.which("nvcc", path=config.environment["PATH"]) or lit_config.fatal("nvcc is not on the PATH")
 cuda_root = Path(nvcc).resolve().parent.parent
 cuda_target = next(cuda_root.glob("targets/*"), cuda_root)
+cuda_major = subprocess.check_output([nvcc, "--version"], text=True).split("release ")[1].split(".")[0]
+
+# ./dev keeps pytest in an environment of its own.
+python = shutil.which(tests.parent / ".env/python/bin/python3") or "python3"
+python_package = prefix / "lib" / "culprit" / "python"
 
 culprit = shlex.quote(str(prefix / "bin" / "culprit"))
 config.substitutions += [
@@ -70,7 +75,9 @@ config.substitutions += [
     ("%check", "FileCheck %s"),
     ("%include", shlex.quote(str(prefix / "include"))),
     ("%prefix", shlex.quote(str(prefix))),
+    ("%python", shlex.join(["env", f"PYTHONPATH={python_package}", "PYTHONDONTWRITEBYTECODE=1", python])),
     ("%path", shlex.quote(config.environment["PATH"])),
+    ("%cuda_major", cuda_major),
     ("%cuda_root", shlex.quote(str(cuda_root))),
     ("%cuda_include", shlex.quote(str(cuda_target / "include"))),
     ("%cuda_lib", shlex.quote(str(cuda_target / "lib"))),
@@ -78,11 +85,15 @@ config.substitutions += [
 ]
 
 config.available_features.add(target)
-for program in ("ccache", "clang++", "cmake", "git", "llvm-dwarfdump", "make", "ninja", "pkg-config"):
+for program in ("ccache", "clang++", "cmake", "git", "llvm-dwarfdump", "make", "meson", "ninja", "pkg-config"):
     if shutil.which(program, path=config.environment["PATH"]):
         config.available_features.add(program)
 if has_opencl():
     config.available_features.add("opencl")
+if succeeds(python, "-c", "import pytest"):
+    config.available_features.add("pytest")
+if succeeds(python, "-c", "import setuptools, pip"):
+    config.available_features.add("setuptools")
 if target == "gpu" and succeeds("python3", "-c", "import torch.utils.cpp_extension"):
     config.available_features.add("torch")
 if (prefix / "CMakeCache.txt").exists():

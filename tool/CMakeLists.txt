@@ -6,11 +6,13 @@ include(compiler.cmake)
 add_subdirectory(sim)
 add_subdirectory(explain)
 add_subdirectory(driver)
+add_subdirectory(preload)
 
 add_executable(culprit main.cpp)
 culprit_set_defaults(culprit)
 target_compile_definitions(culprit PRIVATE CULPRIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(culprit PRIVATE culprit_driver culprit_tool_explain)
+add_dependencies(culprit culprit_preload)
 # It starts once for every compile, and relocating Clang's tables would be most of that time.
 target_link_options(culprit PRIVATE -no-pie -static-libstdc++ -static-libgcc)
 set_target_properties(culprit PROPERTIES RUNTIME_OUTPUT_DIRECTORY $<1:${CULPRIT_STAGE}/bin>)

@@ -1,4 +1,5 @@
 #include "tool/driver/commands.h"
+#include "tool/driver/enclosing_build.h"
 #include "tool/driver/installation.h"
 #include "tool/driver/unit.h"
 #include "tool/explain/explain.h"
@@ -20,6 +21,8 @@ usage:
   culprit [OPTIONS] COMPILER ARGS...
       Compile with checks, and add the runtime to a link. COMPILER is nvcc,
       clang++ or a host compiler, optionally after ccache.
+  culprit build [OPTIONS] -- COMMAND...
+      Run a build, such as make or pip install, and check all that it compiles.
   culprit [OPTIONS] sim ARGS...
       Take nvcc's arguments and build for the CPU simulator.
   culprit [OPTIONS] run FILE... [NVCC FLAGS] [-- ARGS]
@@ -28,8 +31,9 @@ usage:
       Write the instrumented sources and print their paths, or show the change.
   culprit [OPTIONS] sites FILE... [--json] [-p BUILD_DIR] [NVCC FLAGS]
       List the sites, and whether the GPU survives a failure in each kernel.
-  culprit flags (--compile | --link)
-      Print the flags for a build that does not use the launcher.
+  culprit flags (--compile | --link | --prefix)
+      Print the flags for a build that does not use the launcher, or the folder
+      in which culprit is installed.
   culprit explain CODE
       Say what a CUDA or OpenCL code means, by name or number.
 
@@ -62,6 +66,8 @@ int print(const llvm::Twine& text) {
 
 llvm::Expected<int> dispatch(llvm::ArrayRef<std::string> words) {
   tool_options options;
+  if (const enclosing_build* const build = enclosing_build::of_this_process())
+    if (llvm::Error error = build->apply_options(options)) return error;
   while (!words.empty() && words.front().starts_with('-')) {
     if (asks_for_help(words.front())) return print(usage);
     if (words.front() == "--version") return print("culprit " CULPRIT_VERSION " (Clang " LLVM_VERSION_STRING ")\n");
@@ -72,6 +78,7 @@ llvm::Expected<int> dispatch(llvm::ArrayRef<std::string> words) {
   if (words.empty()) return failure("no command or compiler given; see culprit --help");
 
   const auto command = llvm::StringSwitch<decltype(&compile_command)>(words.front())
+                           .Case("build", build_command)
                            .Case("sim", sim_command)
                            .Case("run", run_command)
                            .Case("rewrite", rewrite_command)

@@ -11,5 +11,4 @@ static at::Tensor take(const at::Tensor& values, const at::Tensor& index) {
   return out;
 }
 
-// culprit's exceptions derive from std::runtime_error, so Python gets a RuntimeError with the whole report.
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) { module.def("take", &take); }

@@ -126,6 +126,8 @@ struct __attribute__((abi_tag("v2"))) failure_report {
   std::vector<caller> noticed_by;
   /// Where the device's `callers` stop short of the kernel: the calls that the next may have been.
   std::vector<caller> possible_callers;
+  /// The line of Python that made the launch or the failed call.
+  known<caller> python;
 
   /// False for the report of no failure.
   explicit operator bool() const { return !type.empty(); }

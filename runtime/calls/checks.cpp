@@ -7,6 +7,7 @@
 #include "runtime/process/waits.h"
 #include "runtime/report/error_class.h"
 #include "runtime/report/frameworks.h"
+#include "runtime/report/python.h"
 
 #include <cmath>
 #include <utility>
@@ -158,6 +159,7 @@ const culprit_raised* raise_own_error(thread_state& thread, diagnosis found, con
   // Without lines, the first of them could be any of the library's inline functions.
   if (at.is_explicit && !has_own_line(found.report.callers)) found.report.callers.clear();
   found.report.context = thread.labels;
+  found.report.python = describe_python_call(current_python_call());
   finish_report(found.report, found.words);
   const outcome& result = *(thread.last_raised = outcome_of(std::move(found.report)));
 

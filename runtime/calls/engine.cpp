@@ -9,6 +9,7 @@
 #include "runtime/process/memory_watch.h"
 #include "runtime/process/units.h"
 #include "runtime/process/waits.h"
+#include "runtime/report/python.h"
 #include "runtime/support/log.h"
 
 #include <cstdio>
@@ -34,11 +35,13 @@ void attach(const culprit_binary* binary) {
   static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
   static constinit std::atomic<bool> has_read_environment = false;
   pthread_once(&once, start_engine);
-  add_binary(*binary);
-  offer_import_shims(*binary);
+  if (binary) {
+    add_binary(*binary);
+    offer_import_shims(*binary);
+  }
   if (const char* text = std::getenv("CULPRIT_OPTIONS"); text && !has_read_environment.exchange(true))
     exit_unless_valid(set_options(option_layer::environment, text), "CULPRIT_OPTIONS");
-  configure_backends();
+  if (binary) configure_backends();
 }
 
 void add_unit(const culprit_binary* binary, const detail::unit_info* unit) {
@@ -145,4 +148,10 @@ extern "C" constinit const culprit_engine culprit_own_engine = {
     .on_log = library::on_log,
     .mark_block = library::mark_block,
     .offer_tensors = offer_tensors,
-    .note_tensor = note_tensor};
+    .note_tensor = note_tensor,
+    .serve_python = [](const culprit_python_call* (*locate)()) { python_locator = locate; },
+    .first_binary = first_binary,
+    .count_of_reports = count_of_reports,
+    .recall_report = library::recall_report,
+    .check_contexts = library_check<library::check_contexts>,
+    .end_callbacks = end_callbacks_at_exit};

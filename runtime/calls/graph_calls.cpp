@@ -93,7 +93,8 @@ private:
 void add_kernels(graph_contents& contents, const std::vector<launch>& captured, const std::vector<launch>& nodes) {
   const auto key = [](const launch& made, bool with_site) {
     return std::tuple(made.code, made.grid.x, made.grid.y, made.grid.z, made.block.x, made.block.y, made.block.z,
-                      made.shared_bytes, with_site ? made.site : 0, with_site ? made.labels : 0);
+                      made.shared_bytes, with_site ? made.site : 0, with_site ? made.labels : 0,
+                      with_site ? made.python : nullptr);
   };
   std::set<decltype(key(launch(), true))> present;
   const auto note = [&](const launch& made) {

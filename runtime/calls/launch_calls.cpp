@@ -8,6 +8,7 @@
 #include "runtime/process/libraries.h"
 #include "runtime/process/memory_watch.h"
 #include "runtime/process/waits.h"
+#include "runtime/report/python.h"
 #include "runtime/report/report.h"
 #include "runtime/report/values.h"
 #include "runtime/support/locks.h"
@@ -203,6 +204,7 @@ namespace handle {
   made.grid = {call.grid.x, call.grid.y, call.grid.z};
   made.block = {call.block.x, call.block.y, call.block.z};
   made.shared_bytes = call.shared_bytes;
+  made.python = current_python_call();
   return note_and_launch(thread, call, true);
 }
 

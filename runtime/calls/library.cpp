@@ -12,6 +12,7 @@
 #include "runtime/process/units.h"
 #include "runtime/process/waits.h"
 #include "runtime/report/error_class.h"
+#include "runtime/report/python.h"
 #include "runtime/report/values.h"
 
 #include "culprit/detail/report_bytes.h"
@@ -90,6 +91,24 @@ void keep_until_exit(callback_kind kind, const culprit_callback* callback) {
 const culprit_raised* check_device(const culprit_caller* caller) {
   return wait_and_check(caller, {.covers_context = true}, "cudaDeviceSynchronize",
                         cudart_of(caller).cudaDeviceSynchronize);
+}
+
+const culprit_raised* check_contexts(const culprit_caller* caller) {
+  // Waiting for a device would break a capture.
+  if (state().has_open_capture) return nullptr;
+  for (const auto& context : with_ledger([] { return state().contexts; })) {
+    const auto [is_watched, is_lost] =
+        with_ledger([&] { return std::pair(context->is_watched, context->first_cause != nullptr); });
+    if (!is_watched || (!is_lost && context->is_gone())) continue;
+    const culprit_binary binary{&context->cudart, nullptr, 0, nullptr};
+    culprit_caller in_context = *caller;
+    in_context.binary = &binary;
+    const std::intptr_t previous = context->backend.enter(&context->name);
+    const culprit_raised* const raised = check_device(&in_context);
+    context->backend.leave(previous);
+    if (raised) return raised;
+  }
+  return nullptr;
 }
 
 const culprit_raised* check_stream(const culprit_caller* caller, void* stream) {
@@ -202,6 +221,8 @@ void push_label(culprit_text label) {
 
 void pop_label() {
   thread_state& thread = this_thread();
+  // A Python generator may end on another thread.
+  if (thread.labels.empty()) return;
   thread.labels.pop_back();
   thread.label_numbers.pop_back();
   // A long-lived scope must not be forgotten because of the many that come and go inside it.
@@ -216,6 +237,13 @@ culprit_text last_report() {
 
 culprit_text to_json(culprit_text report) {
   return give_text(report_json(detail::report_from_bytes(report.data, report.size)));
+}
+
+culprit_text recall_report(std::uint64_t number, bool* is_this_threads) {
+  std::optional<remembered_report> found = runtime::recall_report(number);
+  if (!found) return {};
+  *is_this_threads = found->is_this_threads;
+  return give_text(std::move(found->json));
 }
 
 void note_failure(culprit_text report) {

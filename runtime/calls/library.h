@@ -27,5 +27,8 @@ void on_log(const culprit_callback* callback);
 void note_failure(culprit_text report);
 /// For <culprit/pool.h>.
 void mark_block(const culprit_binary* binary, const void* pointer, size_t bytes, void* stream);
+/// For the Python package.
+const culprit_raised* check_contexts(const culprit_caller* caller);
+culprit_text recall_report(std::uint64_t number, bool* is_this_threads);
 
 } // namespace culprit::runtime::library

@@ -137,7 +137,7 @@ void add_candidate(std::vector<launch>& candidates, const suspect& one) {
   const bool may_get_site = !made.site && made.code && made.code->host_function && !one.in_flight->graph;
   const auto repeats = [&](const launch& other) {
     return other.site == made.site && other.code == made.code && other.labels == made.labels &&
-           other.grid == made.grid && other.block == made.block;
+           other.python == made.python && other.grid == made.grid && other.block == made.block;
   };
   if (may_get_site ||
       std::ranges::none_of(candidates | std::views::reverse | std::views::take(repeats_looked_for), repeats))

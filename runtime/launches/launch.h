@@ -3,6 +3,7 @@
 
 #include "runtime/launches/kernels.h"
 
+#include "culprit/detail/abi.h"
 #include "culprit/error.h"
 
 #include <algorithm>
@@ -33,6 +34,8 @@ struct launch {
   u64 site = 0;
   /// See labels.h.
   u64 labels = 0;
+  /// Null if it is not known.
+  const culprit_python_call* python = nullptr;
 
   /// Null for the launch of a graph.
   const kernel* code = nullptr;

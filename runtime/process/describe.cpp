@@ -7,6 +7,7 @@
 #include "runtime/process/site_reports.h"
 #include "runtime/process/units.h"
 #include "runtime/report/error_class.h"
+#include "runtime/report/python.h"
 
 #include "culprit/detail/report_bytes.h"
 
@@ -100,6 +101,9 @@ void describe_launches(const failure& failed, failure_report& report, wording& w
     words.shared_bytes = origin.candidates.front().shared_bytes;
   }
   report.context = common_labels(origin.candidates);
+  if (!origin.candidates.empty() &&
+      std::ranges::adjacent_find(origin.candidates, std::not_equal_to(), &launch::python) == origin.candidates.end())
+    report.python = describe_python_call(origin.candidates.front().python);
 }
 
 } // namespace

@@ -86,15 +86,6 @@ bool publish_remaining_failures() {
   return any_undelivered;
 }
 
-/// Gives the callbacks all that there is to tell, while the static objects that they use are still alive.
-void end_callbacks_at_exit() {
-  if (!find_callback(callback_kind::on_failure) && !find_callback(callback_kind::on_log)) return;
-  drain_at_exit();
-  publish_remaining_failures();
-  print_held_back_counts();
-  end_callbacks();
-}
-
 void settle_exit_status(int status, void*) {
   with_ledger([] { state().is_exiting = true; });
   const bool any_undelivered = publish_remaining_failures();
@@ -131,6 +122,14 @@ void install_process_handlers() {
 
 void install_drain_handler() {
   if (!std::exchange(state().has_drain_handler, true)) std::atexit(drain_at_exit);
+}
+
+void end_callbacks_at_exit() {
+  if (!find_callback(callback_kind::on_failure) && !find_callback(callback_kind::on_log)) return;
+  drain_at_exit();
+  publish_remaining_failures();
+  print_held_back_counts();
+  end_callbacks();
 }
 
 void install_callback_handler() { std::atexit(end_callbacks_at_exit); }

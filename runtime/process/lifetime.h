@@ -13,6 +13,8 @@ void install_drain_handler();
 
 /// Each time that a callback is set, so that the last calls of it come before the static objects that exist now are destroyed.
 void install_callback_handler();
+/// What that handler does: it gives the callbacks all that there is to tell, while the objects that they use are still alive.
+void end_callbacks_at_exit();
 
 /// Waits, for at most the option `wait`, for the launches that are still in flight in the context, and counts their failures.
 /// The thread's wait is left unfinished.

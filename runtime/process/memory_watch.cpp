@@ -1,6 +1,7 @@
 #include "runtime/process/memory_watch.h"
 
 #include "runtime/support/loaded_objects.h"
+#include "runtime/support/log.h"
 
 #include <cstring>
 #include <dlfcn.h>
@@ -99,6 +100,10 @@ void offer_tensors(bool (*follow)()) {
 }
 
 void note_tensor(culprit_tensor_event event, size_t address, size_t bytes) {
+  if (event == culprit_allocator_unknown)
+    return log(log_level::errors,
+               "this release of PyTorch has an allocator that --bounds cannot follow, so an access is held to "
+               "the allocator's segment and not to its tensor. The other checks are unchanged");
   state().allocations.note_tensor(event, address, bytes, state().has_open_capture);
   publish_if_urgent();
 }

@@ -2,6 +2,7 @@
 
 #include "runtime/process/state.h"
 #include "runtime/report/colour.h"
+#include "runtime/report/python.h"
 #include "runtime/report/repeats.h"
 #include "runtime/support/log.h"
 #include "runtime/support/notices.h"
@@ -22,6 +23,7 @@ bool print_report(const failure_report& report, printing style) {
 
 void record_final_report(const outcome& result) {
   write_report(result.report);
+  remember_report(result.report);
   queue_notice(callback_kind::on_failure, result.bytes);
 }
 

@@ -41,10 +41,13 @@ std::vector<bindable_unit> bindable_units(size_t first) {
   return {units.begin() + static_cast<std::ptrdiff_t>(first), units.end()};
 }
 
-const culprit_cudart& any_cudart() {
+const culprit_binary* first_binary() {
   const std::lock_guard lock(tables_mutex);
-  return *immortal<unit_table>().binaries.front()->cudart;
+  const std::vector<const culprit_binary*>& binaries = immortal<unit_table>().binaries;
+  return binaries.empty() ? nullptr : binaries.front();
 }
+
+const culprit_cudart& any_cudart() { return *first_binary()->cudart; }
 
 const culprit_backend* first_backend() {
   const std::vector<const culprit_backend*> all = backends();

@@ -28,6 +28,8 @@ inline constinit std::atomic<bool> any_unit_checks_bounds = false;
 /// Whether any unit has a call that --callers has given a note.
 inline constinit std::atomic<bool> any_unit_notes_calls = false;
 
+/// Null if none has joined.
+const culprit_binary* first_binary();
 /// The first binary's, for what any cudart can answer.
 const culprit_cudart& any_cudart();
 /// The first that a binary has brought, or null.

@@ -13,7 +13,7 @@ struct framework {
 };
 
 constexpr framework frameworks[] = {
-    {"culprit", "", "/include/culprit/", "culprit::"},
+    {"culprit", "libculprit_python.so", "/include/culprit/", "culprit::"},
     {"PyTorch", "libtorch.so libtorch_ libc10.so libc10_", "/torch/include/", "at:: c10:: torch::"},
     {"Python", "python3 libpython3 _ctypes. libffi.so libffi-", "/include/pybind11/ /include/python3",
      "_Py PyEval_ PyObject_ PyRun_ pybind11::"},

@@ -104,7 +104,8 @@ std::string report_json(const failure_report& report) {
   out.add("blocks", report.blocks, max_listed_blocks)
       .add("callers", report.callers)
       .add("possible_callers", report.possible_callers)
-      .add("noticed_by", report.noticed_by);
+      .add("noticed_by", report.noticed_by)
+      .add("python", report.python);
   out.add("context", report.context).add("host", report.host).add("rank", report.rank);
   out.flag("context_alive", report.context_alive).add("code", report.code_name);
   out.add("requested", report.requested).add("max", report.max).add("available", report.available);

@@ -209,6 +209,9 @@ void finish_report(failure_report& report, const wording& words) {
   add_device_place(text, report);
   add_launch(text, report, words);
   add_host_calls(text, report);
+  if (report.python)
+    text += "\n  called from Python at " + position_text(report.python->file, report.python->line) + ", in " +
+            report.python->function;
   for (size_t i = 0; i < report.context.size(); ++i) text += (i ? " > " : "\n  context: ") + report.context[i];
   if (report.rank) text += "\n  on " + report.host + ", rank " + std::to_string(*report.rank);
   add_outcome(text, report, words);

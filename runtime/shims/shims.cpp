@@ -2,7 +2,7 @@
 //
 // Each exists three times. The linker's --wrap sends this binary's own calls to the first. The engine redirects the imports of
 // prebuilt libraries to the other two, one for each shared cudart. Nothing here uses the C++ library.
-#include "runtime/interface/engine_note.h"
+#include "runtime/interface/own_engine.h"
 #include "runtime/shims/facts.h"
 
 #include <atomic>
@@ -12,16 +12,6 @@
 
 using namespace culprit::shims;
 using culprit::call_effect;
-
-// The note that engine_note.h reads.
-static_assert(culprit_interface_version == 4, "the note's type is the version");
-asm(".pushsection .note.culprit, \"a\", %note\n"
-    ".balign 4\n"
-    ".long 8, 4, 4\n"
-    ".asciz \"culprit\"\n"
-    ".hidden culprit_own_engine\n"
-    ".long culprit_own_engine - .\n"
-    ".popsection");
 
 extern "C" {
 /// The simulator's, if this binary was linked with it.
@@ -42,7 +32,6 @@ constinit std::atomic<const culprit_engine*> joined_engine = nullptr;
 /// That engine's `threads_owed_an_error`.
 constinit std::atomic<const unsigned*> threads_owed = nullptr;
 
-/// The first binary that was loaded has the process's engine. Binaries with the runtime are never unloaded.
 void join_engine() {
 #define CULPRIT_CUDART(name, ...)                                                                                      \
   linked_cudart.name = reinterpret_cast<decltype(linked_cudart.name)>(culprit_wrapped_##name ? culprit_wrapped_##name  \
@@ -50,12 +39,7 @@ void join_engine() {
 #include "runtime/interface/cudart.def"
 #undef CULPRIT_CUDART
   linked_cudart.backend = &culprit_simulator_backend;
-  const culprit_engine* first = nullptr;
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, size_t, void* found) -> int {
-        return (*static_cast<const culprit_engine**>(found) = culprit::runtime::engine_in(*object)) != nullptr;
-      },
-      &first);
+  const culprit_engine* const first = culprit::runtime::find_process_engine();
   first->attach(&culprit_this_binary);
   threads_owed = first->threads_owed_an_error;
   joined_engine.store(first, std::memory_order_release);

@@ -7,6 +7,23 @@
 #include "llvm/Support/GlobPattern.h"
 
 namespace culprit::tool {
+namespace {
+
+/// An option that takes no value, and what it sets.
+struct switch_option {
+  llvm::StringRef name;
+  bool* is_given;
+};
+
+std::vector<switch_option> switches_of(tool_options& options) {
+  return {{"--bounds", &options.rewrite.bounds},
+          {"--callers", &options.rewrite.callers},
+          {"--keep-asserts", &options.rewrite.keep_asserts},
+          {"--strict", &options.strict},
+          {"--no-notes", &options.hides_notes}};
+}
+
+} // namespace
 
 llvm::Expected<bool> take_value(llvm::ArrayRef<std::string>& words, llvm::StringRef name, std::string& value) {
   llvm::StringRef rest = words.front();
@@ -38,16 +55,9 @@ llvm::Expected<bool> take_option(llvm::ArrayRef<std::string>& words, tool_option
   }
 
   const std::string& word = words.front();
-  if (word == "--bounds")
-    options.rewrite.bounds = true;
-  else if (word == "--callers")
-    options.rewrite.callers = true;
-  else if (word == "--keep-asserts")
-    options.rewrite.keep_asserts = true;
-  else if (word == "--strict")
-    options.strict = true;
-  else if (word == "--no-notes")
-    options.shows_notes = false;
+  const std::vector<switch_option> switches = switches_of(options);
+  if (const auto found = std::ranges::find(switches, word, &switch_option::name); found != switches.end())
+    *found->is_given = true;
   else if (word == "--gpu")
     options.target = run_target::gpu;
   else if (word == "--sim")
@@ -56,6 +66,24 @@ llvm::Expected<bool> take_option(llvm::ArrayRef<std::string>& words, tool_option
     return false;
   words = words.drop_front();
   return true;
+}
+
+llvm::Error take_options(llvm::ArrayRef<std::string>& words, tool_options& options) {
+  while (!words.empty() && words.front().starts_with('-') && words.front() != "--") {
+    llvm::Expected<bool> taken = take_option(words, options);
+    if (!taken) return taken.takeError();
+    if (!*taken) return failure("unknown option '" + words.front() + "'; see culprit --help");
+  }
+  return llvm::Error::success();
+}
+
+word_list spell_options(tool_options options) {
+  word_list words;
+  for (const switch_option& one : switches_of(options))
+    if (*one.is_given) words.push_back(one.name.str());
+  for (const std::string& glob : options.rewrite.excludes) words.push_back("--exclude=" + glob);
+  if (!options.rewrite.defaults.empty()) words.push_back("--defaults=" + options.rewrite.defaults);
+  return words;
 }
 
 } // namespace culprit::tool

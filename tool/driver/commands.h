@@ -8,6 +8,7 @@ namespace culprit::tool {
 /// These words begin with the compiler, or with a launcher before it.
 llvm::Expected<int> compile_command(llvm::ArrayRef<std::string> words, tool_options options);
 
+llvm::Expected<int> build_command(llvm::ArrayRef<std::string> words, tool_options options);
 llvm::Expected<int> sim_command(llvm::ArrayRef<std::string> words, tool_options options);
 llvm::Expected<int> run_command(llvm::ArrayRef<std::string> words, tool_options options);
 llvm::Expected<int> rewrite_command(llvm::ArrayRef<std::string> words, tool_options options);

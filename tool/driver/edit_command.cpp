@@ -1,6 +1,7 @@
 #include "tool/driver/edit_command.h"
 
 #include "tool/command_line/nvcc_command.h"
+#include "tool/driver/enclosing_build.h"
 #include "tool/driver/link.h"
 #include "tool/driver/request.h"
 #include "tool/support/files.h"
@@ -27,6 +28,9 @@ void add_header_options(const invocation& call, const installation& parts, word_
                   (call.family == compiler_family::nvcc ? nvcc_list_item(parts.include_dir) : parts.include_dir));
   // PTX, a cubin or a fat binary is loaded by some other program, where no runtime reads its records.
   if (call.command.last_phase == phase::intermediate) words.emplace_back("-DCULPRIT_NEVER_BOUND");
+  const enclosing_build* const build = enclosing_build::of_this_process();
+  if (build && !call.command.inputs(argument_kind::cuda_source).empty())
+    words.push_back("-DCULPRIT_MARK=m" + build->mark());
 }
 
 /// `#line` gives every line its original's name, but debug information also names the file that was compiled, which is the copy.

@@ -23,7 +23,11 @@ const installation& installation::of_this_process() {
   static const installation found = [] {
     const std::string executable = llvm::sys::fs::getMainExecutable(nullptr, nullptr);
     const std::string prefix = llvm::sys::path::parent_path(llvm::sys::path::parent_path(executable)).str();
-    return installation{include_dir_under(prefix), prefix + "/lib", prefix + "/lib/culprit/clang",
+    return installation{prefix,
+                        executable,
+                        include_dir_under(prefix),
+                        prefix + "/lib",
+                        prefix + "/lib/culprit/clang",
                         file_stamp("/proc/self/exe")};
   }();
   return found;

@@ -8,6 +8,9 @@
 namespace culprit::tool {
 
 struct installation {
+  /// Holds bin/, include/ and lib/.
+  std::string prefix;
+  std::string executable;
   /// Holds culprit/culprit.h.
   std::string include_dir;
   /// Holds libculprit.a.
@@ -18,6 +21,11 @@ struct installation {
   std::string identity;
 
   std::string runtime_library() const { return library_dir + "/libculprit.a"; }
+  std::string simulator_library(int cuda_major) const {
+    return library_dir + "/libculprit_sim_" + std::to_string(cuda_major) + ".a";
+  }
+  /// What `culprit build` loads into the processes of a build.
+  std::string preload_library() const { return library_dir + "/culprit/libculprit_preload.so"; }
 
   static const installation& of_this_process();
 };

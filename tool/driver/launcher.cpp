@@ -3,6 +3,7 @@
 #include "tool/command_line/outputs.h"
 #include "tool/driver/depfile.h"
 #include "tool/driver/edit_command.h"
+#include "tool/driver/enclosing_build.h"
 #include "tool/driver/notes.h"
 #include "tool/driver/registers.h"
 #include "tool/driver/request.h"
@@ -61,11 +62,16 @@ struct candidate {
     return true;
   }
 
-  /// Moves to the next form that differs: without register limits, then without operands, then the original. `failed` is the
-  /// compile of the present text.
+  /// Moves to the next form that differs: without what follows PyTorch's tensors if that is at fault, then without register limits,
+  /// then without operands, then the original. `failed` is the compile of the present text.
   void fall_back(const process_result& failed) {
     trace("the instrumented compile said:\n" + failed.out + failed.err);
-    const std::string why = "the instrumented compile failed: " + first_error(failed.err + failed.out);
+    const std::string error = first_error(failed.err + failed.out), why = "the instrumented compile failed: " + error;
+    if (error.find("culprit/detail/pytorch.h") != error.npos && std::exchange(request.follows_tensors, false)) {
+      loss = "this release of PyTorch has an allocator that --bounds cannot follow, so an access is held to the "
+             "allocator's segment and not to its tensor. The other checks are unchanged";
+      if (rewrite_again()) return;
+    }
     if (!std::exchange(request.register_limits, {}).empty() && rewrite_again()) return;
     if (std::exchange(request.capture_operands, false)) {
       loss = "its asserts will not report their operands, because " + why;
@@ -97,7 +103,7 @@ candidate prepare(const invocation& call, const std::string& source, const rewri
 class build_with_fallbacks {
 public:
   build_with_fallbacks(const invocation& call, const tool_options& options)
-      : call_(call), strict_(options.strict), shows_notes_(options.shows_notes) {
+      : call_(call), strict_(options.strict), shows_notes_(!options.hides_notes) {
     if (call.command.last_phase == phase::other) return;
     for (const std::string& source : call.command.inputs(argument_kind::cuda_source))
       candidates_.push_back(prepare(call, source, options.rewrite));
@@ -123,7 +129,7 @@ public:
     llvm::outs().flush();
     llvm::errs() << done->err;
 
-    launch_outcome outcome{done->status, {}};
+    launch_outcome outcome{done->status, {}, {}};
     if (llvm::Error error = restore_depfiles()) return error;
     if (outcome.status != 0) return outcome;
 
@@ -136,6 +142,7 @@ public:
     }
     for (candidate& c : candidates_) {
       if (shows_notes_) note_dropped_asserts(c.source, c.unit);
+      if (!c.is_rewritten() && !c.loss.empty()) outcome.fallen_back.push_back(c.source);
       if (c.is_rewritten()) outcome.units.push_back(std::move(c.unit));
     }
     return outcome;
@@ -263,7 +270,11 @@ llvm::Error check_sources(const compiler_command& command) {
 
 llvm::Expected<launch_outcome> launch(const invocation& call, const tool_options& options) {
   if (llvm::Error error = check_sources(call.command)) return error;
+  const enclosing_build* const build = enclosing_build::of_this_process();
+  if (build)
+    if (llvm::Error error = build->refuse_stale_objects(call.command, options)) return error;
   llvm::Expected<launch_outcome> outcome = build_with_fallbacks(call, options).run();
+  if (build && outcome && outcome->status == 0) build->add_to_log(call.command, options, outcome->fallen_back);
   if (!outcome || outcome->status != 0 || !call.command.has("run") || call.command.last_phase != phase::link)
     return outcome;
 

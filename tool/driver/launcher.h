@@ -16,6 +16,8 @@ struct launch_outcome {
   int status = 0;
   /// The units that were compiled with their checks.
   std::vector<unit_result> units;
+  /// The sources that were compiled without them.
+  word_list fallen_back;
 };
 
 llvm::Expected<launch_outcome> launch(const invocation& call, const tool_options& options);

@@ -1,5 +1,6 @@
 #include "tool/driver/notes.h"
 
+#include "common/compiler_names.h"
 #include "tool/driver/cache.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -25,7 +26,7 @@ std::string build_name() {
     llvm::SmallVector<llvm::StringRef> fields;
     rest.split(fields, ' ');
     if (fields.size() <= start_field) return name;
-    if (llvm::is_contained({"make", "gmake", "ninja", "ninja-build"}, program))
+    if (is_build_tool(program))
       name = process + "-" + fields[start_field].str();
     else if (!llvm::is_contained({"sh", "bash", "dash"}, program))
       return name;

@@ -123,7 +123,7 @@ llvm::Expected<int> rewrite_command(llvm::ArrayRef<std::string> words, tool_opti
   run_jobs(*work, options.rewrite, [&](const job& task, const job_result& result) {
     counts.add(result);
     all_well &= out.take(task, result);
-    if (options.shows_notes) note_dropped_asserts(task.source, result.unit);
+    if (!options.hides_notes) note_dropped_asserts(task.source, result.unit);
   });
   if (work->from_database && !interrupted()) llvm::errs() << counts.summary();
   return all_well ? 0 : 1;

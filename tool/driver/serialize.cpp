@@ -22,8 +22,8 @@ CULPRIT_FIELDS(register_limit, kernel, registers)
 CULPRIT_FIELDS(preprocessor_command, architecture, words)
 CULPRIT_FIELDS(unit_request, source, directory, language, parse_args, standard, architectures, preprocessors,
                relocatable, link_time_optimized, extended_lambda, relaxed_constexpr, device_debug, per_thread_stream,
-               cuda, host_compiler_stamp, gcc_install_dir, options, capture_operands, register_limits, resource_dir,
-               include_dir, cache_dir)
+               cuda, host_compiler_stamp, gcc_install_dir, options, capture_operands, follows_tensors, register_limits,
+               resource_dir, include_dir, cache_dir)
 CULPRIT_FIELDS(position, file, line, column)
 CULPRIT_FIELDS(listed_site, where, kind, function, text, status, reason, source_line, no_throw_reason)
 CULPRIT_FIELDS(listed_kernel, where, name, survives, reason, reaches_site, is_instantiated)

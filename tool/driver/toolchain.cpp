@@ -153,19 +153,6 @@ llvm::Error discover_for_clang(const invocation& call, toolchain& found) {
 
 } // namespace
 
-std::optional<compiler_family> family_of(llvm::StringRef program) {
-  // Drops a version after the name, and a target before it.
-  const llvm::StringRef unversioned = path::filename(program).rtrim("0123456789.-");
-  const llvm::StringRef name = unversioned.substr(unversioned.rfind('-') + 1);
-  if (name == "nvcc") return compiler_family::nvcc;
-  if (name == "clang" || name == "clang++") return compiler_family::clang;
-  if (llvm::is_contained({"cc", "c++", "CC", "gcc", "g++", "gfortran", "icx", "icpx", "nvc", "nvc++", "mpicc", "mpiCC",
-                          "mpicxx", "mpic++"},
-                         name))
-    return compiler_family::other_host;
-  return std::nullopt;
-}
-
 std::optional<std::size_t> find_compiler(llvm::ArrayRef<std::string> words) {
   for (const auto& [index, word] : llvm::enumerate(words))
     if (!word.starts_with('-') && word.find('=') == word.npos && family_of(word)) return index;

@@ -1,6 +1,7 @@
 // Which compiler a command runs, and what is behind it.
 #pragma once
 
+#include "common/compiler_names.h"
 #include "tool/command_line/compiler_command.h"
 #include "tool/support/unit_request.h"
 
@@ -8,11 +9,6 @@
 #include "llvm/Support/Error.h"
 
 namespace culprit::tool {
-
-enum class compiler_family : std::uint8_t { nvcc, clang, other_host };
-
-/// By the program's name: `nvcc`, `clang++-22`, `x86_64-linux-gnu-g++`, `mpicxx`. Empty for any other program.
-std::optional<compiler_family> family_of(llvm::StringRef program);
 
 struct invocation {
   /// Launchers such as ccache, then the compiler.

@@ -80,6 +80,7 @@ std::string unit_settings(const unit_plan& plan, llvm::ArrayRef<site_texts> text
   std::string text = "#define CULPRIT_UNIT_NAME " + string_literal(request.source) + "\n";
   if (records(plan)) text += "#define CULPRIT_UNIT_RECORDS\n";
   if (records(plan) && request.options.bounds) text += "#define CULPRIT_UNIT_BOUNDS\n";
+  if (!request.follows_tensors) text += "#define CULPRIT_NO_PYTORCH\n";
   const auto polls = [](const auto& group) { return group.second.flags & detail::polls; };
   if (llvm::any_of(plan.kernel_groups, polls)) text += "#define CULPRIT_UNIT_POLLS\n";
   if (!plan.shared_variables.empty()) text += "#define CULPRIT_UNIT_SHARED_VARIABLES\n";

@@ -4,6 +4,7 @@
 #include "tool/scan/call_roles.h"
 #include "tool/scan/compiler_macros.h"
 #include "tool/scan/prelude.h"
+#include "tool/support/excludes.h"
 #include "tool/support/files.h"
 
 #include "clang/Lex/MacroArgs.h"
@@ -183,10 +184,7 @@ private:
     const source_file& file = log_.table_.files[index];
     if (macros_) macros_->read_file(file.contents);
     const bool excluded = llvm::any_of(log_.excludes_, [&](const llvm::GlobPattern& pattern) {
-      // A pattern may match the whole path, or any tail of it.
-      StringRef tail = file.real_path;
-      while (!tail.empty() && !pattern.match(tail)) tail = tail.split('/').second;
-      return !tail.empty() || pattern.match(file.spelling);
+      return excludes_file(pattern, file.spelling, file.real_path);
     });
     log_.user_files_.try_emplace(id, preprocess_log::user_file{index, exempt_lines(file.contents), excluded});
   }

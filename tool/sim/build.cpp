@@ -156,7 +156,7 @@ private:
 
   word_list link_words() const {
     // The whole archive is linked, because the checking runtime's references to it are weak, and those pull nothing from an archive.
-    word_list options{"--whole-archive", with_.library_dir + "/libculprit_sim.a", "--no-whole-archive"};
+    word_list options{"--whole-archive", with_.library, "--no-whole-archive"};
     if (command_.has("shared")) llvm::append_values(options, "-z", "nodelete");
     word_list words{"--no-device-link", "-cudart", "none", "-cudadevrt", "none", "-lpthread"};
     for (const std::string& option : options) llvm::append_values(words, "-Xlinker", nvcc_shell_item(option));

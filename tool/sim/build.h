@@ -23,8 +23,8 @@ struct nvcc_outcome {
 };
 
 struct services {
-  /// Holds libculprit_sim.a.
-  std::string library_dir;
+  /// The path of the simulator's library for this toolkit.
+  std::string library;
   toolkit cuda;
   /// Runs nvcc with these arguments (no program name) as the launcher would: instruments the CUDA inputs, and adds the
   /// checking runtime if the command links. The arguments already name the simulator's library and `-cudart none`.

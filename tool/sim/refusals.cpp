@@ -109,11 +109,10 @@ std::vector<refusal> refuse_libraries(const compiler_command& command) {
 
 llvm::Expected<std::vector<refusal>> refuse_calls(llvm::ArrayRef<llvm::StringRef> undefined, const word_list& sources,
                                                   const services& with) {
-  const std::string library = with.library_dir + "/libculprit_sim.a";
-  const auto archive = llvm::MemoryBuffer::getFile(library, false, false);
-  if (!archive) return llvm::createFileError(library, archive.getError());
+  const auto archive = llvm::MemoryBuffer::getFile(with.library, false, false);
+  if (!archive) return llvm::createFileError(with.library, archive.getError());
   llvm::Expected<llvm::StringSet<>> defined = read_archive_index((*archive)->getBuffer());
-  if (!defined) return llvm::createFileError(library, defined.takeError());
+  if (!defined) return llvm::createFileError(with.library, defined.takeError());
 
   std::vector<refusal> refusals;
   for (const llvm::StringRef symbol : undefined) {

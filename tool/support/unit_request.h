@@ -73,6 +73,8 @@ struct unit_request {
   rewrite_options options;
   /// False drops operand values from asserts: the driver's second try when the instrumented compile fails.
   bool capture_operands = true;
+  /// False leaves out include/culprit/detail/pytorch.h, for a release of PyTorch with which it does not compile.
+  bool follows_tensors = true;
   std::vector<register_limit> register_limits;
 
   /// Holds Clang's own headers, under include/.

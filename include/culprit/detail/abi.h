@@ -7,11 +7,12 @@
 #include "site.h"
 
 #include <cstddef>
+#include <cstdint>
 
 // NOLINTBEGIN(modernize-*,performance-enum-size): this header is C++11.
 extern "C" {
 
-enum { culprit_interface_version = 4 };
+enum { culprit_interface_version = 5 };
 
 /// A program or shared library that links the runtime, and one of its calls of cudart. runtime/interface/ defines both.
 struct culprit_binary;
@@ -62,12 +63,21 @@ enum culprit_tensor_event {
   culprit_tensor_allocated,
   culprit_tensor_freed,
   culprit_segment_of_graph,
-  culprit_segment_released
+  culprit_segment_released,
+  /// It is of a release that cannot be followed.
+  culprit_allocator_unknown
+};
+
+/// A line of Python that is making a call. It is never freed.
+struct culprit_python_call {
+  const char *file, *function;
+  unsigned line;
 };
 
 /// A function that returns a culprit_raised returns null where there is nothing to throw.
 struct culprit_engine {
   // For the shims.
+  /// Starts the engine, and adds the binary unless it is null.
   void (*attach)(const culprit_binary* binary);
   int (*intercept)(culprit_call* call);
   /// While this count is 0, a shim need not tell the engine of a question about the device, or of a read of the last error that
@@ -119,6 +129,19 @@ struct culprit_engine {
   /// For pytorch.h. The engine calls one unit's `follow_tensors` before each launch, until it returns true.
   void (*offer_tensors)(bool (*follow_tensors)());
   void (*note_tensor)(culprit_tensor_event event, std::size_t address, std::size_t bytes);
+
+  // For the Python package. The first three may be called before the engine has started.
+  /// From now on, `locate` is asked at each launch, and reports are remembered. It may return null.
+  void (*serve_python)(const culprit_python_call* (*locate)());
+  /// Null if none has been added.
+  const culprit_binary* (*first_binary)();
+  std::uint64_t (*count_of_reports)();
+  /// As JSON. Its data is null if the report has been forgotten.
+  culprit_text (*recall_report)(std::uint64_t number, bool* is_this_threads);
+  /// As check_device, for each context in which a checked kernel has been launched. It creates none.
+  const culprit_raised* (*check_contexts)(const culprit_caller* caller);
+  /// Gives the callbacks what they would get at exit, and clears them.
+  void (*end_callbacks)();
 };
 
 #pragma GCC visibility push(hidden)

@@ -1,13 +1,14 @@
 // Tells the runtime of the tensors that PyTorch's caching allocator hands out, so that --bounds holds each to its own bytes.
 //
 // The allocator's types differ from release to release, so this is compiled with each unit that can see PyTorch's headers. The
-// runtime uses one unit's copy. -DCULPRIT_NO_PYTORCH leaves it out, as does a build for PyTorch's stable ABI.
+// runtime uses one unit's copy. -DCULPRIT_NO_PYTORCH leaves it out, as does a build for PyTorch's stable ABI. So
+// does the launcher, with a warning, where it does not compile.
 #pragma once
 #pragma GCC system_header
 
 #if !defined(__CUDA_ARCH__) && __cplusplus >= 201703L && defined(__cpp_exceptions) && !defined(CULPRIT_NO_PYTORCH) &&  \
     !defined(TORCH_STABLE_ONLY) && !defined(TORCH_TARGET_VERSION)
-#if __has_include(<c10/cuda/CUDACachingAllocator.h>) && __has_include(<c10/cuda/impl/cuda_cmake_macros.h>)
+#if __has_include(<c10/cuda/impl/cuda_cmake_macros.h>)
 
 #include "abi.h"
 
@@ -80,7 +81,9 @@ private:
     has_snapshot_ = true;
   }
   /// For a release before 2.2.
-  template <class Allocator> void attach(Allocator&, long) {}
+  template <class Allocator> void attach(Allocator&, long) {
+    culprit_process_engine()->note_tensor(culprit_allocator_unknown, 0, 0);
+  }
 
   std::mutex mutex_;
   bool has_snapshot_ = false;

@@ -8,12 +8,21 @@
 //   CULPRIT_UNIT_CALL_NOTES  it has calls that store a note
 //   CULPRIT_UNIT_SEPARATE  it is relocatable, and not meant for link-time optimisation
 //   CULPRIT_UNIT_NATIVE_SITES  under CULPRIT_NEVER_BOUND, the text, file and line of each site
-// The launcher defines CULPRIT_NEVER_BOUND for device code alone, such as PTX, which another program will load.
+// The launcher defines CULPRIT_NEVER_BOUND for device code alone, such as PTX, which another program will load. Under
+// `culprit build` it defines CULPRIT_MARK, by which a later build knows that the object has its checks.
 #pragma once
 #pragma GCC system_header
 
 #include "raise.h"
 #include "spans.h"
+
+#if defined(CULPRIT_MARK) && !defined(__CUDA_ARCH__)
+#define CULPRIT_SECTION(name) asm(".pushsection .culprit." #name ", \"\"\n.byte 0\n.popsection");
+#define CULPRIT_EXPANDED_SECTION(name) CULPRIT_SECTION(name)
+CULPRIT_EXPANDED_SECTION(CULPRIT_MARK)
+#undef CULPRIT_EXPANDED_SECTION
+#undef CULPRIT_SECTION
+#endif
 
 namespace culprit {
 namespace detail {

@@ -10,6 +10,7 @@
 #include "tool/support/shell.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 #include <dlfcn.h>
@@ -89,7 +90,10 @@ llvm::Expected<int> sim_command(llvm::ArrayRef<std::string> words, tool_options 
   if (!found) return found.takeError();
 
   sim::services services;
-  services.library_dir = installation::of_this_process().library_dir;
+  services.library = installation::of_this_process().simulator_library(found->cuda.major);
+  if (!llvm::sys::fs::exists(services.library))
+    return failure("this culprit has no simulator for CUDA " + llvm::Twine(found->cuda.major) +
+                   "; build culprit with that toolkit, or install the wheel, which has one for CUDA 12 and one for 13");
   services.cuda = found->cuda;
   services.run_nvcc = [&](const word_list& arguments) -> llvm::Expected<sim::nvcc_outcome> {
     llvm::Expected<launch_outcome> outcome = launch_nvcc(arguments, options);
@@ -135,7 +139,7 @@ llvm::Expected<int> run_command(llvm::ArrayRef<std::string> words, tool_options 
 }
 
 llvm::Expected<int> flags_command(llvm::ArrayRef<std::string> words, tool_options) {
-  if (words.empty()) return failure("flags needs --compile or --link");
+  if (words.empty()) return failure("flags needs --compile, --link or --prefix");
   const installation& parts = installation::of_this_process();
   word_list flags;
   for (const std::string& word : words) {
@@ -143,8 +147,10 @@ llvm::Expected<int> flags_command(llvm::ArrayRef<std::string> words, tool_option
       flags.push_back("-I" + parts.include_dir);
     else if (word == "--link")
       llvm::append_range(flags, standalone_link_words(parts.runtime_library()));
+    else if (word == "--prefix")
+      flags.push_back(parts.prefix);
     else
-      return failure("unknown option '" + word + "'; flags takes --compile and --link");
+      return failure("unknown option '" + word + "'; flags takes --compile, --link and --prefix");
   }
   llvm::outs() << join_shell_words(flags) << '\n';
   return 0;

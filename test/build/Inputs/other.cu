@@ -1,0 +1,3 @@
+__global__ void other(int* values) { values[threadIdx.x] = 1; }
+
+int main() {}

@@ -1,0 +1,3 @@
+import ops
+
+ops.launch(ops.LIMIT, 9)
