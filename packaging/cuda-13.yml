@@ -6,4 +6,4 @@ channels:
 dependencies:
   - cuda-version=13.0
   - cuda-cudart-dev_linux-64
-  - cuda-crt-dev_linux-64
+  - cuda-nvcc-dev_linux-64
