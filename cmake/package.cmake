@@ -16,6 +16,7 @@ file(CREATE_LINK ../../../include/culprit ${CULPRIT_STAGE}/lib/culprit/include/c
 
 # For PYTHONPATH. A wheel has the package in its usual place instead.
 file(GLOB python_files CONFIGURE_DEPENDS python/culprit/*.py python/culprit/py.typed)
+file(MAKE_DIRECTORY ${CULPRIT_STAGE}/lib/culprit/python/culprit)
 foreach(file IN LISTS python_files)
   configure_file(${file} ${CULPRIT_STAGE}/lib/culprit/python/culprit/ COPYONLY)
 endforeach()

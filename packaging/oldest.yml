@@ -7,3 +7,4 @@ dependencies:
   - sysroot_linux-64=2.28
   - gxx_impl_linux-64=9
   - binutils_impl_linux-64=2.34
+  - libstdcxx-ng=9

@@ -64,7 +64,7 @@ cuda_target = next(cuda_root.glob("targets/*"), cuda_root)
 cuda_major = subprocess.check_output([nvcc, "--version"], text=True).split("release ")[1].split(".")[0]
 
 # ./dev keeps pytest in an environment of its own.
-python = shutil.which(tests.parent / ".env/python/bin/python3") or "python3"
+python = shutil.which(f"{tests.parent}/.env/python/bin/python3") or "python3"
 python_package = prefix / "lib" / "culprit" / "python"
 
 culprit = shlex.quote(str(prefix / "bin" / "culprit"))

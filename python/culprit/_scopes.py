@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from culprit._bridge import as_report, library
 from culprit._calls import add_python_call
-from culprit._errors import Error, KernelError, Report, error_of
+from culprit._errors import Error, KernelError, LaunchError, Report, error_of
 
 REPORTS_KEPT = 64
 """By the runtime."""
@@ -73,8 +73,9 @@ class Scope:
         return None
 
     def swallowed_failure(self) -> Error | None:
-        """The first kernel's failure that this thread was told of, and that went no further."""
-        own = [one for one in self.reports() if one.is_this_threads and isinstance(error_of(one.report), KernelError)]
+        """The first failed kernel or refused launch that this thread was told of, and that went no further."""
+        own = [one for one in self.reports() if one.is_this_threads]
+        own = [one for one in own if isinstance(error_of(one.report), (KernelError, LaunchError))]
         raised_as_class.update(one.number for one in own)
         return error_of(own[0].report) if own else None
 

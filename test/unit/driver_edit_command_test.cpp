@@ -12,7 +12,7 @@ using testing::HasSubstr;
 using testing::Not;
 using testing::StartsWith;
 
-const installation parts{"/p/include", "/p/lib", "/p/lib/culprit/clang", "id"};
+const installation parts{"/p", "/p/bin/culprit", "/p/include", "/p/lib", "/p/lib/culprit/clang", "id"};
 
 invocation call(llvm::StringRef line) {
   const word_list words = split_shell_words(line);

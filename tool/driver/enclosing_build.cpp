@@ -87,7 +87,9 @@ void enclosing_build::add_to_log(const compiler_command& command, const tool_opt
                             !is_excluded(source, options);
     add(is_checked ? event::checked_source : event::unchecked_source, source);
   }
-  for (const std::string& path : output_paths(command)) add(event::output, path);
+  // A command such as `c++ -Wl,--version` has the form of a link, and writes nothing.
+  for (const std::string& path : output_paths(command))
+    if (llvm::sys::fs::exists(path)) add(event::output, path);
 }
 
 } // namespace culprit::tool

@@ -15,7 +15,7 @@ class BuildCuda(build_ext):  # type: ignore[misc]
         os.makedirs(self.build_temp, exist_ok=True)
         kernel = os.path.join(self.build_temp, "kernel.o")
         subprocess.run(["nvcc", "-c", "-Xcompiler=-fPIC", *extension.sources, "-o", kernel], check=True)
-        self.compiler.link_shared_object([kernel], library, ["cudart"], [os.environ["CUDA_LIB"]])
+        self.compiler.link_shared_object([kernel], library, libraries=["cudart"], library_dirs=[os.environ["CUDA_LIB"]])
 
 
 setup(name="kernels", version="1", ext_modules=[Extension("kernels", ["kernel.cu"])], cmdclass={"build_ext": BuildCuda})

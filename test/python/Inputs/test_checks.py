@@ -73,6 +73,11 @@ def test_refused_launch(mode):
     assert (caught.value.requested, caught.value.max, caught.value.python["file"]) == (2000, 1024, __file__)
 
 
+def test_refused_launch_that_the_extension_ignores(mode):
+    with pytest.raises(culprit.InvalidBlockSize), culprit.checked():
+        ops.with_lock.launch_and_ignore_refusal(2000)
+
+
 def test_failure_on_another_thread_that_reaches_the_block(mode):
     def work():
         ops.launch(ops.LIMIT, 9)
