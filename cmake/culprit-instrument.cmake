@@ -1,8 +1,9 @@
-# culprit_instrument(TARGET [BOUNDS] [CALLERS] [KEEP_ASSERTS] [STRICT] [NO_NOTES] [EXCLUDE glob...] [DEFAULTS name=value...])
+# culprit_instrument(TARGET [BOUNDS] [NAN] [INF] [OVERFLOW] [CALLERS] [KEEP_ASSERTS] [STRICT] [NO_NOTES]
+#                    [EXCLUDE glob...] [DEFAULTS name=value...])
 #
 # Compiles the target's CUDA sources through culprit, and gives the runtime to the target or to whatever it ends up in.
 function(culprit_instrument target)
-  set(switches BOUNDS CALLERS KEEP_ASSERTS STRICT NO_NOTES)
+  set(switches BOUNDS NAN INF OVERFLOW CALLERS KEEP_ASSERTS STRICT NO_NOTES)
   cmake_parse_arguments(PARSE_ARGV 1 arg "${switches}" "" "EXCLUDE;DEFAULTS")
   if(arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "culprit_instrument: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")

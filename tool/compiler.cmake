@@ -2,6 +2,7 @@
 add_library(culprit_compiler STATIC
   scan/access_usage.cpp
   scan/arguments.cpp
+  scan/arithmetic_facts.cpp
   scan/assert_sites.cpp
   scan/bounds_sites.cpp
   scan/call_graph.cpp
@@ -14,13 +15,18 @@ add_library(culprit_compiler STATIC
   scan/cross_check.cpp
   scan/device_calls.cpp
   scan/early_lookups.cpp
+  scan/float_order.cpp
+  scan/float_sites.cpp
   scan/functions.cpp
   scan/hazards.cpp
+  scan/integer_sites.cpp
   scan/launch_sites.cpp
   scan/local_pointers.cpp
+  scan/local_variables.cpp
   scan/loop_tests.cpp
   scan/lost_code.cpp
   scan/meetings.cpp
+  scan/operations.cpp
   scan/origins.cpp
   scan/parse_files.cpp
   scan/pass.cpp
@@ -28,6 +34,7 @@ add_library(culprit_compiler STATIC
   scan/prelude.cpp
   scan/preprocess_log.cpp
   scan/products.cpp
+  scan/ranges.cpp
   scan/raw_text.cpp
   scan/reach.cpp
   scan/scan.cpp
@@ -44,6 +51,8 @@ add_library(culprit_compiler STATIC
   scan/wait_loops.cpp
   plan/call_notes.cpp
   plan/calls.cpp
+  plan/float_operations.cpp
+  plan/integer_operations.cpp
   plan/origins.cpp
   plan/plan.cpp
   emit/assert_sites.cpp
@@ -52,6 +61,8 @@ add_library(culprit_compiler STATIC
   emit/caller_sites.cpp
   emit/edits.cpp
   emit/emit.cpp
+  emit/float_sites.cpp
+  emit/integer_sites.cpp
   emit/launch_sites.cpp
   emit/layout.cpp
   emit/loop_tests.cpp

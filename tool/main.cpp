@@ -39,6 +39,9 @@ usage:
 
 OPTIONS:
   --bounds           check indices and pointers in device code
+  --nan              stop at the first operation whose result is NaN
+  --inf              stop at the first that makes an infinity of finite operands
+  --overflow         stop at an integer overflow or a division by zero
   --callers          say which device calls led to a failure, where several could
   --keep-asserts     keep device asserts on under NDEBUG
   --strict           make a site left alone, or a fallback, an error

@@ -128,6 +128,8 @@ struct __attribute__((abi_tag("v2"))) failure_report {
   std::vector<caller> possible_callers;
   /// The line of Python that made the launch or the failed call.
   known<caller> python;
+  /// Of an arithmetic_error.
+  std::string cause;
 
   /// False for the report of no failure.
   explicit operator bool() const { return !type.empty(); }
@@ -239,6 +241,13 @@ public:
   std::int64_t extent() const noexcept { return *report().extent; }
   /// 0 unless the access was misaligned.
   std::uint64_t alignment() const noexcept { return *report().alignment; }
+};
+
+class arithmetic_error : public kernel_error {
+public:
+  using kernel_error::kernel_error;
+  /// "nan", "inf", "overflow" or "division_by_zero".
+  const std::string& cause() const noexcept { return report().cause; }
 };
 
 class device_launch_error : public kernel_error {

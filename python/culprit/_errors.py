@@ -70,6 +70,7 @@ class Error(RuntimeError):
     index: Field[int | None] = Field(None)
     extent: Field[int | None] = Field(None)
     alignment: Field[int | None] = Field(None)
+    cause: Field[str | None] = Field(None)
     log: Field[str | None] = Field(None)
 
     types: ClassVar[tuple[str, ...]] = ()
@@ -178,6 +179,12 @@ class BoundsError(KernelError):
     """`--bounds` stopped an access. See `index`, `extent` and `alignment`."""
 
     types = ("bounds_error",)
+
+
+class DeviceArithmeticError(KernelError):
+    """`--nan`, `--inf` or `--overflow` stopped an operation. See `cause`."""
+
+    types = ("arithmetic_error",)
 
 
 class DeviceLaunchError(KernelError):

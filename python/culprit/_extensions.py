@@ -148,6 +148,9 @@ def find_nvcc(cuda_home: str | None) -> str:
 
 def enable(
     bounds: bool = False,
+    nan: bool = False,
+    inf: bool = False,
+    overflow: bool = False,
     *,
     callers: bool = False,
     keep_asserts: bool = False,
@@ -163,6 +166,9 @@ def enable(
     global settings
     switches = {
         "bounds": bounds,
+        "nan": nan,
+        "inf": inf,
+        "overflow": overflow,
         "callers": callers,
         "keep-asserts": keep_asserts,
         "strict": strict,

@@ -16,9 +16,10 @@ struct registry {
   std::unordered_map<u64, const detail::thrown_type*> thrown_types;
 
   std::map<std::pair<u64, u32>, const detail::term_info*> terms;
+  std::map<std::pair<u64, u32>, std::span<const detail::operation_info>> groups;
   device_call_graph calls;
 
-  /// It also brings `terms` and `calls` up to date.
+  /// It also brings `terms`, `groups` and `calls` up to date.
   const std::unordered_map<u64, site>& sites() {
     for (; units_in_sites_ < units.size(); ++units_in_sites_) {
       const detail::unit_info& unit = *units[units_in_sites_];
@@ -30,6 +31,7 @@ struct registry {
       }
       for (const detail::term_info& term : std::span(unit.terms, unit.term_count))
         terms.try_emplace({term.site, term.key}, &term);
+      add_groups(std::span(unit.operations, unit.operation_count));
       calls.add(std::span(unit.calls, unit.call_count));
     }
     return sites_;
@@ -44,6 +46,14 @@ struct registry {
   }
 
 private:
+  void add_groups(std::span<const detail::operation_info> rows) {
+    for (auto first = rows.begin(), row = first; row != rows.end(); ++row) {
+      if (row->site != row->group_site) continue;
+      groups.try_emplace({row->site, row->key}, first, row + 1);
+      first = row + 1;
+    }
+  }
+
   void add_kernel(const detail::unit_info& unit, const detail::kernel_info& info) {
     kernel_group& group = kernels_.try_emplace(info.name, kernel_group{detail::never_waits, 0, {}}).first->second;
     // never_waits must hold of every kernel in the group, and any other flag of one.
@@ -86,6 +96,12 @@ const detail::term_info* find_term(u64 site_id, u32 key) {
   const std::lock_guard lock(tables_mutex);
   tables().sites();
   return look_up(tables().terms, std::pair(site_id, key)).value_or(nullptr);
+}
+
+std::span<const detail::operation_info> find_group(u64 site_id, u32 key) {
+  const std::lock_guard lock(tables_mutex);
+  tables().sites();
+  return look_up(tables().groups, std::pair(site_id, key)).value_or(std::span<const detail::operation_info>());
 }
 
 device_callers find_device_callers(const caller_clues& clues) {

@@ -6,6 +6,7 @@
 #include "culprit/detail/site.h"
 
 #include <optional>
+#include <span>
 #include <string>
 #include <unordered_set>
 #include <vector>
@@ -23,6 +24,8 @@ void add_thrown_type(const detail::thrown_type& type);
 /// A site in a header has the flags of every unit that has it, since the linker keeps any one unit's code.
 std::optional<site> find_site(u64 id);
 const detail::term_info* find_term(u64 site_id, u32 key);
+/// The operations of a group of float_checks.h. Empty if no unit has it.
+std::span<const detail::operation_info> find_group(u64 site_id, u32 key);
 const detail::thrown_type* find_thrown_type(u64 key);
 device_callers find_device_callers(const caller_clues& clues);
 

@@ -1,5 +1,6 @@
 #include "runtime/process/site_reports.h"
 
+#include "runtime/process/arithmetic_report.h"
 #include "runtime/process/assert_report.h"
 #include "runtime/process/bounds_report.h"
 #include "runtime/process/state.h"
@@ -87,6 +88,15 @@ template <> void describe_kind<child_launch_site>(const site_report& r) {
     words.hint = "raise cudaLimitDevRuntimePendingLaunchCount with cudaDeviceSetLimit before the parent's launch";
   else if (threads > 1024)
     words.hint = "a block has at most 1024 threads";
+}
+
+template <> void describe_kind<integer_site>(const site_report& r) {
+  describe_integer_operation(r.written, r.where, r.report, r.words);
+}
+
+template <> void describe_kind<float_site>(const site_report& r) {
+  // The record names the last operation of a group, and an earlier one may have failed.
+  describe_place(describe_float_operation(r.written, r.where, r.report, r.words), r.report);
 }
 
 struct kind_row {

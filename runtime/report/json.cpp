@@ -112,6 +112,7 @@ std::string report_json(const failure_report& report) {
   constexpr const char* directions[] = {"", "to_device", "to_host", "on_device"};
   out.add("direction", directions[static_cast<int>(report.direction)]).add("func", report.func);
   out.add("index", report.index).add("extent", report.extent).add("alignment", report.alignment).add("log", report.log);
+  out.add("cause", report.cause);
   return out.str();
 }
 

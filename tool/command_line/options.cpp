@@ -16,11 +16,10 @@ struct switch_option {
 };
 
 std::vector<switch_option> switches_of(tool_options& options) {
-  return {{"--bounds", &options.rewrite.bounds},
-          {"--callers", &options.rewrite.callers},
-          {"--keep-asserts", &options.rewrite.keep_asserts},
-          {"--strict", &options.strict},
-          {"--no-notes", &options.hides_notes}};
+  return {{"--bounds", &options.rewrite.bounds},   {"--nan", &options.rewrite.nan},
+          {"--inf", &options.rewrite.inf},         {"--overflow", &options.rewrite.overflow},
+          {"--callers", &options.rewrite.callers}, {"--keep-asserts", &options.rewrite.keep_asserts},
+          {"--strict", &options.strict},           {"--no-notes", &options.hides_notes}};
 }
 
 } // namespace

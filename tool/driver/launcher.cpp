@@ -49,7 +49,7 @@ struct candidate {
 
   /// `__maxnreg__` came with CUDA 12.4.
   bool may_limit_registers() const {
-    return is_rewritten() && request.options.bounds && request.language == dialect::nvcc &&
+    return is_rewritten() && request.options.checks_expressions() && request.language == dialect::nvcc &&
            std::pair(request.cuda.major, request.cuda.minor) >= std::pair(12, 4);
   }
 
@@ -63,7 +63,7 @@ struct candidate {
   }
 
   /// Moves to the next form that differs: without what follows PyTorch's tensors if that is at fault, then without register limits,
-  /// then without operands, then the original. `failed` is the compile of the present text.
+  /// then without checks of arithmetic, then without operands, then the original. `failed` is the compile of the present text.
   void fall_back(const process_result& failed) {
     trace("the instrumented compile said:\n" + failed.out + failed.err);
     const std::string error = first_error(failed.err + failed.out), why = "the instrumented compile failed: " + error;
@@ -73,8 +73,13 @@ struct candidate {
       if (rewrite_again()) return;
     }
     if (!std::exchange(request.register_limits, {}).empty() && rewrite_again()) return;
+    if (request.options.checks_arithmetic()) {
+      request.options.nan = request.options.inf = request.options.overflow = false;
+      loss = "its arithmetic will not be checked, because " + why;
+      if (rewrite_again()) return;
+    }
     if (std::exchange(request.capture_operands, false)) {
-      loss = "its asserts will not report their operands, because " + why;
+      loss = "its asserts will not report their operands, because " + why + (loss.empty() ? "" : ". Also, " + loss);
       if (rewrite_again()) return;
     }
     give_up(why);

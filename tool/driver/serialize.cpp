@@ -16,7 +16,7 @@ concept maybe_const = std::is_same_v<std::remove_const_t<T>, Plain>;
     archive.all(__VA_ARGS__);                                                                                          \
   }
 
-CULPRIT_FIELDS(rewrite_options, bounds, callers, keep_asserts, excludes, defaults)
+CULPRIT_FIELDS(rewrite_options, bounds, nan, inf, overflow, callers, keep_asserts, excludes, defaults)
 CULPRIT_FIELDS(toolkit, root, include_dir, major, minor, build)
 CULPRIT_FIELDS(register_limit, kernel, registers)
 CULPRIT_FIELDS(preprocessor_command, architecture, words)

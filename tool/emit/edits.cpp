@@ -24,8 +24,8 @@ std::string condition_of(const unit_facts& unit, size_t pass) {
 
 } // namespace
 
-void home_edits::wrap(unsigned begin, unsigned end, std::string before, std::string after) {
-  wraps_.emplace(begin, end, std::move(before), std::move(after));
+void home_edits::wrap(unsigned begin, unsigned end, std::string before, std::string after, wrap_layer layer) {
+  wraps_.emplace(begin, end, layer, std::move(before), std::move(after));
 }
 
 bool home_edits::replace(unsigned begin, unsigned end, const std::string& text) {
@@ -40,7 +40,7 @@ std::string home_edits::apply(unsigned begin, unsigned end,
   // At one position, what closes comes before what opens; the inner closes first and the outer opens first.
   enum class step : std::uint8_t { close, open, replace };
   std::vector<std::tuple<unsigned, step, std::int64_t, std::int64_t, const std::string*, unsigned>> events;
-  for (const auto& [from, to, before, after] : wraps_) {
+  for (const auto& [from, to, layer, before, after] : wraps_) {
     const auto order = static_cast<std::int64_t>(events.size());
     events.emplace_back(from, step::open, -std::int64_t{to}, order, &before, from);
     events.emplace_back(to, step::close, -std::int64_t{from}, -order, &after, to);
@@ -59,8 +59,8 @@ std::string home_edits::apply(unsigned begin, unsigned end,
   return text;
 }
 
-void edit_set::wrap(size_t pass, const anchor& at, std::string before, std::string after) {
-  home_of(pass, at).wrap(at.where.begin, at.where.end, std::move(before), std::move(after));
+void edit_set::wrap(size_t pass, const anchor& at, std::string before, std::string after, wrap_layer layer) {
+  home_of(pass, at).wrap(at.where.begin, at.where.end, std::move(before), std::move(after), layer);
 }
 
 void edit_set::replace(size_t pass, const anchor& at, const std::string& text) {

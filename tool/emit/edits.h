@@ -5,11 +5,15 @@
 
 namespace culprit::tool {
 
+/// Of two wrappers round the same text, the one whose layer comes first goes outside. Within a layer, so does the one whose text
+/// sorts first.
+enum class wrap_layer : std::uint8_t { float_operand, integer_operand, first_factor, converted_value, other };
+
 /// The edits of one file, or of one macro's body at one use.
 class home_edits {
 public:
   /// Equal edits count once.
-  void wrap(unsigned begin, unsigned end, std::string before, std::string after);
+  void wrap(unsigned begin, unsigned end, std::string before, std::string after, wrap_layer layer = wrap_layer::other);
   /// Fails if other text already replaces some of the range.
   [[nodiscard]] bool replace(unsigned begin, unsigned end, const std::string& text);
   bool empty() const { return wraps_.empty() && replacements_.empty(); }
@@ -18,7 +22,7 @@ public:
   std::string apply(unsigned begin, unsigned end, llvm::function_ref<std::string(unsigned, unsigned)> slice) const;
 
 private:
-  std::set<std::tuple<unsigned, unsigned, std::string, std::string>> wraps_;
+  std::set<std::tuple<unsigned, unsigned, wrap_layer, std::string, std::string>> wraps_;
   std::map<unsigned, std::pair<unsigned, std::string>> replacements_;
 };
 
@@ -27,7 +31,7 @@ public:
   explicit edit_set(const unit_facts& unit)
       : unit_(unit), files_(unit.table.files.size()), clones_(unit.passes.size()), edited_(unit.passes.size()) {}
 
-  void wrap(size_t pass, const anchor& at, std::string before, std::string after);
+  void wrap(size_t pass, const anchor& at, std::string before, std::string after, wrap_layer layer = wrap_layer::other);
   void replace(size_t pass, const anchor& at, const std::string& text);
 
   /// For a macro's name, such as `assert`, that a site's own macro is about to replace. Returns what the site's macro must

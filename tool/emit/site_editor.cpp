@@ -21,6 +21,18 @@ void site_editor::wrap_parts(const planned_site& site, llvm::ArrayRef<const char
       if (part.where.file >= 0) edits_.wrap(pass, part, opening, ")");
 }
 
+void site_editor::wrap_in_macro(const planned_site& site, const std::string& word, const std::string& on_device,
+                                wrap_layer layer, std::optional<size_t> part) {
+  const std::string macro = define({word, "(...) " + on_device, "(...) __VA_ARGS__"});
+  for (const auto& [pass, view] : site.views)
+    if (!part || *part < view->parts.size())
+      edits_.wrap(pass, part ? view->parts[*part] : view->at, macro + "(", ")", layer);
+}
+
+void site_editor::declare_on_device(const std::string& line) {
+  definitions_["defined(__CUDA_ARCH__)"].first += line + "\n";
+}
+
 void site_editor::replace_first_part(const planned_site& site, const std::string& text) {
   for (const auto& [pass, view] : site.views) edits_.replace(pass, view->parts.front(), text);
 }
@@ -52,13 +64,17 @@ std::string site_editor::finish() {
   return text;
 }
 
-std::string id_and_flags(const planned_site& site, unsigned kind_flags) {
-  unsigned flags = kind_flags;
+unsigned record_flags_of(const planned_site& site) {
+  unsigned flags = 0;
   if (site.stop == stop_mode::trap_if_marked) flags |= detail::trap_if_marked;
   if (site.stop == stop_mode::trap) flags |= detail::trap_always;
   if (site.pauses_warp) flags |= detail::pauses_warp;
   if (site.fact.flags & detail::handled_next) flags |= detail::goes_on;
-  return hex_literal(site.id) + ", " + hex_literal(flags);
+  return flags;
+}
+
+std::string id_and_flags(const planned_site& site, unsigned kind_flags) {
+  return hex_literal(site.id) + ", " + hex_literal(record_flags_of(site) | kind_flags);
 }
 
 std::string operand_texts(const std::array<operand, 2>& operands) {

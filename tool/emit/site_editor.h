@@ -32,10 +32,16 @@ public:
                  llvm::function_ref<const anchor&(const site_fact&)> text_of);
   /// Puts each of `openings` before the same one of site_fact::parts, and `)` after it.
   void wrap_parts(const planned_site& site, llvm::ArrayRef<const char*> openings);
+  /// Puts a new macro round site_fact::at, or round one of site_fact::parts. On the device it expands to `on_device`, which has the
+  /// text as `__VA_ARGS__`.
+  void wrap_in_macro(const planned_site& site, const std::string& word, const std::string& on_device, wrap_layer layer,
+                     std::optional<size_t> part = {});
   void replace_first_part(const planned_site& site, const std::string& text);
 
   /// Returns the macro's name.
   std::string define(const site_macro& macro);
+  /// Adds a line at namespace scope, for device passes.
+  void declare_on_device(const std::string& line);
   /// Defines `macro`, and puts its name in the place of `name`, which is the token at site_fact::at.
   void replace_name(const planned_site& site, std::string name, site_macro macro);
 
@@ -61,6 +67,9 @@ private:
 
 /// `name`, qualified with the namespace of include/culprit/detail.
 inline std::string in_detail(const std::string& name) { return "culprit::detail::" + name; }
+
+/// The detail::record_flags that the plan has chosen.
+unsigned record_flags_of(const planned_site& site);
 
 /// "ID, FLAGS": the first two arguments of every device function that records a failure. `kind_flags` are the
 /// detail::record_flags that the site's kind adds to those that the plan chose.

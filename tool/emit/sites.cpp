@@ -1,5 +1,6 @@
 #include "tool/emit/sites.h"
 
+#include "tool/emit/float_sites.h"
 #include "tool/emit/loop_tests.h"
 #include "tool/emit/origins.h"
 #include "tool/emit/roll_calls.h"
@@ -21,7 +22,8 @@ edited_sites edit_sites(const unit_plan& plan, const unit_request& request, edit
   for (const auto& [pass, meeting] : plan.roll_calls) add_roll_call(pass, *meeting, edits);
   add_origins(plan, edits);
   for (const planned_note& note : plan.notes) add_note(note, edits);
-  for (const auto& [pass, factor] : plan.first_factors) edits.wrap(pass, factor, "CULPRIT_FACTOR(", ")");
+  for (const auto& [pass, factor] : plan.first_factors)
+    edits.wrap(pass, factor, "CULPRIT_FACTOR(", ")", wrap_layer::first_factor);
   for (const planned_limit& limit : plan.limits)
     edits.wrap(limit.pass, limit.return_type, "__maxnreg__(" + std::to_string(limit.registers) + ") ", "");
 
@@ -33,6 +35,7 @@ edited_sites edit_sites(const unit_plan& plan, const unit_request& request, edit
                                                                     : site_texts());
   }
   add_loop_tests(plan, editor, edits);
+  declare_batches(plan, editor);
   result.macros = editor.finish();
   return result;
 }

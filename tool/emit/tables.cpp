@@ -1,5 +1,7 @@
 #include "tool/emit/tables.h"
 
+#include "tool/emit/float_sites.h"
+
 #include "culprit/detail/site.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -80,6 +82,8 @@ std::string unit_settings(const unit_plan& plan, llvm::ArrayRef<site_texts> text
   std::string text = "#define CULPRIT_UNIT_NAME " + string_literal(request.source) + "\n";
   if (records(plan)) text += "#define CULPRIT_UNIT_RECORDS\n";
   if (records(plan) && request.options.bounds) text += "#define CULPRIT_UNIT_BOUNDS\n";
+  if (has_edited<float_facts>(plan)) text += "#define CULPRIT_UNIT_FLOATS\n";
+  if (has_edited<integer_facts>(plan)) text += "#define CULPRIT_UNIT_INTEGERS\n";
   if (!request.follows_tensors) text += "#define CULPRIT_NO_PYTORCH\n";
   const auto polls = [](const auto& group) { return group.second.flags & detail::polls; };
   if (llvm::any_of(plan.kernel_groups, polls)) text += "#define CULPRIT_UNIT_POLLS\n";
@@ -93,6 +97,7 @@ std::string unit_settings(const unit_plan& plan, llvm::ArrayRef<site_texts> text
 
 std::string unit_tables(const unit_plan& plan, llvm::ArrayRef<site_texts> texts, const unit_request& request) {
   std::vector<std::string> sites, kernels, reach, terms, calls;
+  const std::vector<std::string> operations = operation_rows(plan);
   std::vector<size_t> row_of(plan.sites.size());
   for (size_t i = 0; i < plan.sites.size(); ++i) {
     row_of[i] = sites.size();
@@ -121,7 +126,9 @@ std::string unit_tables(const unit_plan& plan, llvm::ArrayRef<site_texts> texts,
                                            std::to_string(terms.size()),
                                            add_array(text, "call_info", "unit_calls", calls, ",\n  "),
                                            std::to_string(calls.size()),
-                                           plan.notes.empty() ? "nullptr" : "&unit_call_notes"};
+                                           plan.notes.empty() ? "nullptr" : "&unit_call_notes",
+                                           add_array(text, "operation_info", "unit_operations", operations, ",\n  "),
+                                           std::to_string(operations.size())};
   text += "static const unit_info unit = {" + llvm::join(fields, ", ") + "};\n";
   text += "CULPRIT_REGISTER_UNIT(unit)\n} // namespace detail\n} // namespace culprit\n#endif\n";
   return text;

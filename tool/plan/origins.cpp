@@ -67,11 +67,10 @@ private:
 
 void choose_origins(const unit_facts& unit, unit_plan& plan) {
   origin_planner planner(unit, plan);
-  bool checks_pointers = false, checks_accesses = false;
+  bool checks_pointers = false;
   for (planned_site& site : plan.sites) {
     const auto* access = std::get_if<bounds_facts>(&site.fact.details);
     if (!access || site.status != site_status::instrumented) continue;
-    checks_accesses = true;
     if (access->common_check() != bounds_check::in_allocation && access->common_check() != bounds_check::in_bytes)
       continue;
     checks_pointers = true;
@@ -82,8 +81,6 @@ void choose_origins(const unit_facts& unit, unit_plan& plan) {
     }
   }
   for (const auto& [pass, facts] : llvm::enumerate(unit.passes)) {
-    for (const anchor& factor : facts.first_factors)
-      if (checks_accesses && plan.editable[factor.where.file]) plan.first_factors.emplace_back(pass, factor);
     if (!checks_pointers) continue;
     for (const anchor& name : facts.shared_variables)
       if (plan.editable[name.where.file]) plan.shared_variables.emplace_back(pass, name);

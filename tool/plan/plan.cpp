@@ -1,5 +1,6 @@
 #include "tool/plan/plan.h"
 
+#include "tool/plan/arithmetic.h"
 #include "tool/plan/calls.h"
 #include "tool/plan/origins.h"
 #include "tool/scan/reach.h"
@@ -41,7 +42,10 @@ public:
       merge_pass(pass, !has_host_pass || !facts.architecture);
     }
     for (planned_site& site : plan_.sites) choose_status(site);
+    plan_integer_operations(plan_);
+    plan_float_operations(request_.options, plan_);
     choose_origins(unit_, plan_);
+    choose_delayed_products();
     plan_calls(unit_, plan_);
     choose_roll_calls();
     choose_stop_modes();
@@ -131,6 +135,14 @@ private:
                   : fact.compiled_out || is_dropped ? site_status::compiled_out
                   : fact.refusal.empty()            ? site_status::instrumented
                                                     : site_status::left_alone;
+  }
+
+  void choose_delayed_products() {
+    if (!has_edited<bounds_facts>(plan_) && !has_edited<integer_facts>(plan_) && !has_edited<float_facts>(plan_))
+      return;
+    for (const auto& [pass, facts] : llvm::enumerate(unit_.passes))
+      for (const anchor& factor : facts.first_factors)
+        if (plan_.editable[factor.where.file]) plan_.first_factors.emplace_back(pass, factor);
   }
 
   /// The instrumented sites among `reach`'s.

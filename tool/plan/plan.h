@@ -3,6 +3,8 @@
 
 #include "tool/scan/facts.h"
 
+#include <algorithm>
+
 namespace culprit::tool {
 
 /// What a failed thread does once it has written its record. A kernel is *safe* if a thread may leave it early, and *unsafe*
@@ -14,6 +16,29 @@ enum class stop_mode : std::uint8_t {
   trap_if_marked,
   /// It traps, which ends the context.
   trap
+};
+
+/// include/culprit/detail/float_checks.h says what a batch and a group are. An operation of --overflow has only `bits`.
+struct planned_operation {
+  /// detail::integer_bits or detail::float_bits.
+  unsigned bits = 0;
+  /// An index into unit_plan::batches.
+  size_t batch = 0;
+  /// These three, and an operand's first three, are the parameters of detail::float_step and detail::operand_place.
+  unsigned index = 0, group = 0, tested_groups = 0;
+  struct operand {
+    unsigned word = 0, words = 0;
+    int product = -1;
+    /// As detail::operation_info has it.
+    int made_by = -1;
+  };
+  std::vector<operand> operands = {};
+};
+
+struct planned_batch {
+  /// The sites of each, as indices into unit_plan::sites, in the order in which they run.
+  std::vector<std::vector<size_t>> groups;
+  size_t operation_count = 0;
 };
 
 struct planned_site {
@@ -32,6 +57,7 @@ struct planned_site {
   std::array<std::string, 2> origins;
   /// One of those may be set from a local array.
   bool has_local_origin = false;
+  planned_operation operation;
   /// Each pass that saw it, with that pass's own facts. Edits go by these, since a macro may differ between passes.
   std::vector<std::pair<size_t, const site_fact*>> views;
 };
@@ -103,12 +129,19 @@ struct unit_plan {
   std::vector<std::pair<size_t, const early_lookup*>> early_lookups;
   /// Those of pass_facts that are edited, each with its pass.
   std::vector<std::pair<size_t, anchor>> shared_variables, first_factors;
+  std::vector<planned_batch> batches;
   std::vector<listed_assembly> assembly;
   std::set<planned_call> calls;
   std::vector<planned_note> notes;
   /// By file: whether the compiler would use an edited copy of it.
   std::vector<bool> editable;
 };
+
+template <class Facts> bool has_edited(const unit_plan& plan) {
+  return std::ranges::any_of(plan.sites, [](const planned_site& site) {
+    return site.status == site_status::instrumented && std::holds_alternative<Facts>(site.fact.details);
+  });
+}
 
 /// The plan refers into `unit`.
 unit_plan make_plan(const unit_facts& unit, const unit_request& request);

@@ -285,8 +285,6 @@ void find_bounds_site(scan_context& context, const visit& at) {
   const auto* expression = dyn_cast<Expr>(&at.statement);
   if (!expression || expression->isInstantiationDependent() || expression->containsErrors()) return;
   if (llvm::any_of(at.path, [](const Stmt* outer) { return isa<ConstantExpr, CXXDefaultArgExpr>(outer); })) return;
-  if (at.sides.device && at.function && !at.function->isDependentContext())
-    context.products.visit_sum(context, *expression);
   if (const auto* named = dyn_cast<DeclRefExpr>(expression);
       named && at.sides.device && at.function && !at.function->isDependentContext())
     return find_shared_variable(*named, context, at);

@@ -2,12 +2,14 @@
 // one of its kind. Every finder is shown every statement outside the toolkit and the standard libraries.
 #pragma once
 
+#include "tool/scan/float_order.h"
 #include "tool/scan/local_pointers.h"
 #include "tool/scan/loop_tests.h"
 #include "tool/scan/lost_code.h"
 #include "tool/scan/origins.h"
 #include "tool/scan/places.h"
 #include "tool/scan/products.h"
+#include "tool/scan/ranges.h"
 #include "tool/scan/syntax.h"
 
 namespace culprit::tool {
@@ -85,6 +87,10 @@ public:
   local_pointer_finder local_pointers;
   loop_finder loops;
   product_finder products;
+  /// These three are about the function that is being scanned.
+  local_variables variables;
+  range_finder ranges;
+  float_order_finder float_order;
   /// The names that pass_facts::shared_variables has.
   llvm::DenseSet<clang::SourceLocation> listed_shared_variables;
 

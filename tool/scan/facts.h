@@ -214,7 +214,7 @@ struct pass_facts {
   /// By a key that is the same in every pass.
   std::map<std::string, origin_fact> origins;
   std::vector<early_lookup> early_lookups;
-  /// Under --bounds: the first factors of the products that must wait for a check. See include/culprit/detail/products.h.
+  /// The first factors of the products that must wait for a check. See include/culprit/detail/products.h.
   std::vector<anchor> first_factors;
   /// Under --bounds: the names of static shared variables, where a pointer is made from one.
   std::vector<anchor> shared_variables;

@@ -134,7 +134,8 @@ private:
       fact.is_lost = is_users(function) || !function.hasBody();
       fact.hazard = "Clang could not parse " + display_name(&function) + " at " + context_.line_of(error->location) +
                     ": " + error->message;
-      if (is_users(function) && context_.request.options.bounds) report_lost_accesses(function, node, *error);
+      if (is_users(function) && context_.request.options.checks_expressions())
+        report_lost_sites(function, node, *error);
     } else if (function.hasBody() || function.isDefaulted() || function.getBuiltinID() || function.isPureVirtual() ||
                is_kernel(function) || is_standard || !sides_of(&function).device) {
       return;
@@ -147,11 +148,17 @@ private:
     }
   }
 
-  /// Unlike an assert, an access has no token by which cross_check() could miss it.
-  void report_lost_accesses(const FunctionDecl& function, int node, const parse_error& error) {
+  /// Unlike an assert, an access or an operation has no token by which cross_check() could miss it.
+  void report_lost_sites(const FunctionDecl& function, int node, const parse_error& error) {
     if (facts_.architecture == 0 || context_.log.is_exempt(error.location)) return;
     site_fact site;
-    site.details = bounds_facts{.wanted = {bounds_check::in_allocation}};
+    const rewrite_options& options = context_.request.options;
+    if (options.bounds)
+      site.details = bounds_facts{.wanted = {bounds_check::in_allocation}};
+    else if (options.overflow)
+      site.details.emplace<integer_facts>().may_be_undefined = true;
+    else
+      site.details.emplace<float_facts>().is_wanted = true;
     site.where = context_.log.position_of(error.location);
     site.source_line = context_.log.line_at(error.location);
     site.function = display_name(&function);
@@ -198,7 +205,12 @@ private:
       context_.origins.follow_pointers(function, facts_.functions[node].is_lost);
       find_early_lookups(context_, function);
     }
+    if (context_.request.options.checks_arithmetic() && facts_.architecture && is_users(function)) {
+      context_.variables.start_function(function);
+      context_.ranges.start_function(context_.ast, context_.variables);
+    }
     for (const Stmt* code : code_of(function)) scan_code(code, &function, node);
+    context_.float_order.finish_function(context_, function);
   }
 
   std::optional<anchor> editable_token(SourceLocation token) {
@@ -220,7 +232,7 @@ private:
     const Stmt* written = function.hasBody() || !pattern ? function.getBody() : pattern->getBody();
     if (const auto* body = dyn_cast_or_null<CompoundStmt>(written); body && kernel.is_users) {
       kernel.brace = editable_token(body->getLBracLoc());
-      if (context_.request.options.bounds && !function.hasAttr<CUDALaunchBoundsAttr>())
+      if (context_.request.options.checks_expressions() && !function.hasAttr<CUDALaunchBoundsAttr>())
         kernel.return_type = editable_token(function.getTypeSpecStartLoc());
     }
     for (unsigned i = 0; function.isExternC() && i < function.getNumParams() && i < 64; ++i)
@@ -255,6 +267,7 @@ private:
         facts_.functions[node].has_open_loop = true;
       if (may_run_on_device) record_meeting(context_, at);
       if (may_have_sites) run_finders(context_, at);
+      if (context_.request.options.checks_expressions()) context_.products.visit_sum(context_, at);
     });
   }
 

@@ -1,6 +1,6 @@
 #include "tool/scan/products.h"
 
-#include "tool/scan/context.h"
+#include "tool/scan/operations.h"
 
 #include "clang/AST/ASTContext.h"
 
@@ -38,6 +38,8 @@ bool may_have_check(const Expr& operand, scan_context& context) {
       const VarDecl* root = root_variable(element);
       return !root || !root->hasLocalStorage() || !root->getType()->isArrayType();
     }
+    if (context.request.options.overflow && isa<BinaryOperator>(part))
+      return cast<Expr>(part).getType()->isIntegerType();
     return (unary && unary->getOpcode() == UO_Deref) || (member && member->isArrow() && !member->isImplicitAccess()) ||
            (call && (!call->getDirectCallee() || !context.is_standard_or_builtin(*call->getDirectCallee())));
   });
@@ -63,7 +65,9 @@ SmallVector<SourceRange, 2> factors_to_wrap(const BinaryOperator& sum, scan_cont
 
 } // namespace
 
-void product_finder::visit_sum(scan_context& context, const Expr& expression) {
+void product_finder::visit_sum(scan_context& context, const visit& at) {
+  if (!at.sides.device || !may_have_arithmetic(context, at)) return;
+  const auto& expression = cast<Expr>(at.statement);
   const auto* built_in = dyn_cast<BinaryOperator>(&expression);
   const auto* overloaded = dyn_cast<CXXOperatorCallExpr>(&expression);
   const OverloadedOperatorKind kind = built_in     ? BinaryOperator::getOverloadedOperator(built_in->getOpcode())

@@ -1,4 +1,4 @@
-// For --bounds: finds the floating-point products that a check would part from their sums. include/culprit/detail/products.h
+// Finds the floating-point products that a check would part from their sums. include/culprit/detail/products.h
 // says why that matters.
 #pragma once
 
@@ -9,11 +9,12 @@
 namespace culprit::tool {
 
 class scan_context;
+struct visit;
 
 class product_finder {
 public:
-  /// It is shown every expression of every instantiation, and looks at the sums.
-  void visit_sum(scan_context& context, const clang::Expr& expression);
+  /// It is shown every statement, and looks at the sums of each instantiation.
+  void visit_sum(scan_context& context, const visit& at);
   /// Adds to the pass's facts the first factors that every instantiation can have wrapped.
   void finish(scan_context& context);
 

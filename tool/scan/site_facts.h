@@ -3,7 +3,7 @@
 // A *site* is a place in the source that culprit checks: an assert, a launch, an access. Each row NAME of
 // include/culprit/detail/kinds.def is a *kind* of site, and has three things in the tool:
 //
-//   struct NAME_facts    here: what only that kind needs to know
+//   struct NAME_facts    here, or in a header that this includes: what only that kind needs to know
 //   find_NAME_site()     declared in scan/context.h: recognises it in the AST
 //   edit_site()          declared in emit/site_editor.h, one overload for each struct: writes its text
 //
@@ -19,6 +19,7 @@
 #pragma once
 
 #include "tool/scan/anchors.h"
+#include "tool/scan/arithmetic_facts.h"
 #include "tool/support/unit_result.h"
 
 #include <array>

@@ -196,8 +196,9 @@ void survivor_search::note_if_site(const Stmt& statement, suspicion condition) {
   if (found == context_.site_statements.end() || !lets_thread_leave(context_.facts.sites[found->second])) return;
   // A warp can run ahead of a lane that has failed, so a survivor that fails in turn might record first and take the blame.
   // A block's barrier waits for the record.
+  const bool is_operation = std::holds_alternative<float_facts>(context_.facts.sites[found->second].details);
   const suspicion deciding =
-      isa<CallExpr, CXXThrowExpr, GCCAsmStmt>(statement) ? condition | guards_from(0).suspect : 0;
+      isa<CallExpr, CXXThrowExpr, GCCAsmStmt>(statement) && !is_operation ? condition | guards_from(0).suspect : 0;
   note_use(deciding & ledger_.now.unnoticed_meetings, danger::slight, statement);
   ledger_.pass_site();
 }

@@ -10,12 +10,18 @@ namespace culprit::tool {
 /// The OPTIONS of the command line that change the rewritten text.
 struct rewrite_options {
   bool bounds = false;
+  bool nan = false, inf = false, overflow = false;
   bool callers = false;
   bool keep_asserts = false;
   /// Globs of files that are left as they are, without a warning.
   std::vector<std::string> excludes;
   /// Run-time options to compile in.
   std::string defaults;
+
+  bool checks_floats() const { return nan || inf; }
+  bool checks_arithmetic() const { return checks_floats() || overflow; }
+  /// Whether ordinary expressions are sites, and not only those that a name such as `assert` shows.
+  bool checks_expressions() const { return bounds || checks_arithmetic(); }
 };
 
 struct toolkit {

@@ -1,11 +1,11 @@
 // The tests of --bounds, and what a thread does when one fails. Only device passes include it.
 //
-// Most tests branch inside one asm statement. A branch that nvcc could see would split the code round the access, and nvcc
-// would then fuse other multiplications and additions than it does without the test, which changes results in their last bits.
+// Most tests are hidden branches.
 // Where a test is likely to be decided at compile time, as for a local array in an unrolled loop, the branch is a plain `if`.
 #pragma once
 #pragma GCC system_header
 
+#include "hidden_branch.h"
 #include "origins.h"
 #include "recorder.h"
 
@@ -50,8 +50,7 @@ CULPRIT_NAMED void culprit_record_access(u64 site, u32 flags, u32 first, u32 sec
                  index, place.size, &payload);
 }
 
-/// PTX must declare a function before assembly calls it, and nvcc does that only for the calls that it can see. It writes the
-/// functions whose addresses are in variables first, such as virtual ones, and this variable comes before any of the user's.
+// hidden_branch.h says what these two are for.
 static __device__ __noinline__ void declare_named_functions(bounds_payload* any) {
   culprit_record_access(any->pointer, 0, 0, 0, 0, 0, 0, 0);
 #ifdef CULPRIT_LISTS_SHARED_VARIABLES
@@ -60,21 +59,8 @@ static __device__ __noinline__ void declare_named_functions(bounds_payload* any)
 }
 static __device__ __attribute__((used)) void (*first_function)(bounds_payload*) = declare_named_functions;
 
-// Without this hint, ptxas merges the failing sides of a loop's tests, and the passing side then needs more instructions.
-#if defined(__NVCC__) && __CUDACC_VER_MAJOR__ >= 13
-#define CULPRIT_FREQUENCY(times) ".pragma \"frequency " #times "\";\n\t"
-#else
-#define CULPRIT_FREQUENCY(times)
-#endif
-#define CULPRIT_UNLESS_PASSED                                                                                          \
-  "{\n\t"                                                                                                              \
-  ".reg .pred passes;\n\t"                                                                                             \
-  "setp.eq.u32 passes, %0, 0;\n\t"                                                                                     \
-  "@passes bra passed;\n\t" CULPRIT_FREQUENCY(1)
 #define CULPRIT_RECORD_AND_LEAVE(flags)                                                                                \
-  "call culprit_record_access, (%1, " flags ", %3, %4, %5, %6, %7, %8);\n\t"                                           \
-  "exit;\n"                                                                                                            \
-  "passed:\n\t" CULPRIT_FREQUENCY(100000) "}"
+  "call culprit_record_access, (%1, " flags ", %3, %4, %5, %6, %7, %8);\n\t" CULPRIT_THEN_LEAVE
 #define CULPRIT_ACCESS_OPERANDS                                                                                        \
   "r"(u32(is_bad)), "l"(access.site), "n"(Flags), "r"(access.index[0]), "r"(access.index[1]), "l"(access.size),        \
       "l"(access.pointer), "l"(access.distance), "n"(Layout)
@@ -127,8 +113,6 @@ static __device__ CULPRIT_SMALL void leave_if(bool is_bad, failed_access access,
 }
 #undef CULPRIT_ACCESS_OPERANDS
 #undef CULPRIT_RECORD_AND_LEAVE
-#undef CULPRIT_UNLESS_PASSED
-#undef CULPRIT_FREQUENCY
 
 static __device__ CULPRIT_SMALL u64 address_of(const char* pointer) {
   return __isLocal(pointer) ? local_pointer : reinterpret_cast<u64>(pointer);

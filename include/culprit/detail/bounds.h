@@ -11,7 +11,6 @@
 #ifdef __CUDA_ARCH__
 #include "access_checks.h"
 #include "loop_tests.h"
-#include "products.h"
 
 namespace culprit {
 namespace detail {
@@ -162,7 +161,6 @@ CULPRIT_INLINE checked_bytes<Flags, To, From> in_bytes(u64 site, const To& to, c
 // CULPRIT_BYTES(to's origin, from's origin, site, flags, memcpy)(to, from, bytes)
 #define CULPRIT_BYTES(to, from, site, flags, ...) culprit::detail::in_bytes<flags>(site, to, from)
 #define CULPRIT_LOOK_UP_EARLY(parameter, offset) culprit::detail::look_up_early<offset>(parameter);
-#define CULPRIT_FACTOR(...) culprit::detail::first_factor(__VA_ARGS__)
 #define CULPRIT_OWN culprit::detail::own_origin()
 #define CULPRIT_SHARED_VARIABLE(...) culprit::detail::list_shared_variable(__VA_ARGS__)
 
@@ -179,7 +177,7 @@ CULPRIT_INLINE checked_bytes<Flags, To, From> in_bytes(u64 site, const To& to, c
 #else
 namespace culprit {
 namespace detail {
-/// The host registers each device variable. access_checks.h says what this one is for.
+/// The host registers each device variable. hidden_branch.h says what this one is for.
 static __device__ __attribute__((used)) void (*first_function)(bounds_payload*);
 } // namespace detail
 } // namespace culprit
@@ -192,7 +190,6 @@ static __device__ __attribute__((used)) void (*first_function)(bounds_payload*);
 #define CULPRIT_SHARED_VARIABLE(...) __VA_ARGS__
 #define CULPRIT_IF_CONSTEXPR_CHECKED(wrap, check, site, flags, ...) (__VA_ARGS__)
 #define CULPRIT_LOOK_UP_EARLY(parameter, offset)
-#define CULPRIT_FACTOR(...) __VA_ARGS__
 #define CULPRIT_ORIGIN(name)
 #define CULPRIT_PARAMETER_ORIGIN(name, parameter)
 #define CULPRIT_FROM_POINTER(name, ...) __VA_ARGS__

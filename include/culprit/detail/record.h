@@ -66,6 +66,54 @@ enum bounds_bits : u32 {
   last_byte_mask = payload_mask
 };
 
+/// Options of one check of --overflow. See integer_checks.h.
+enum integer_bits : u32 {
+  /// It may be a signed overflow, or a division by zero.
+  may_be_undefined = 1,
+  /// Its target may get another number than the exact one.
+  may_arrive_wrong = 2,
+  /// It is an operand of an operation that needs its exact result.
+  hands_on_exact = 4,
+  /// Its exact result always fits in 64 bits.
+  exact_is_narrow = 8,
+  /// These two are in a record's flags, and describe the type that the result does not fit in.
+  limit_is_unsigned = 1u << 13,
+  limit_has_64_bits = 1u << 14
+};
+
+/// Options of one operation under --nan or --inf. See float_checks.h.
+enum float_bits : u32 {
+  tests_nan = 1,
+  tests_infinity = 2,
+  /// It adds or subtracts.
+  is_sum = 4,
+  /// It is a product that is an operand of a sum, and is tested with that.
+  is_fused = 8,
+  /// It is any other product that is written with `*`. The test has a multiplication of its own.
+  is_worked_out_twice = 16,
+  /// This one is in a record's flags: the group's last result is NaN.
+  gave_nan = 1u << 13
+};
+
+/// How to read an operand in the record of a group of float_checks.h. The record's operands are the group's key and these kinds,
+/// four bits for each word of its payload. The kind of the last result takes the place of the operands' kinds in its flags.
+enum number_kind : u32 {
+  no_number,
+  int32_number,
+  uint32_number,
+  int64_number,
+  uint64_number,
+  float_number,
+  double_number,
+  half_number,
+  bfloat_number,
+  /// A number of 16 bits that is recorded as a `float`.
+  widened_number,
+  half_pair,
+  bfloat_pair,
+  float_pair
+};
+
 enum capacity : u32 {
   record_count = 256,
   verdict_count = 2048,
@@ -76,6 +124,9 @@ enum capacity : u32 {
   shared_row_count = 1024,
   shared_row_length = 16,
   most_term_slots = 8,
+  /// The words of 32 bits in the record of a group of float_checks.h, and the operands of one of its operations.
+  group_words = 8,
+  most_operands = 4,
   /// See call_notes.h. A record has its thread's notes at the end of its payload, unless the payload needs that room.
   call_note_levels = 8,
   call_notes_per_level = warp_slot_count * 32,

@@ -24,7 +24,7 @@ template <class Visit, class Report> void visit_report_fields(Visit& visit, Repo
              r.thread, r.launch, r.candidates, r.failed_blocks, r.failed_threads, r.counts_exact, r.callers, r.context,
              r.host, r.rank, r.context_alive, r.code, r.code_name, r.backend, r.requested, r.max, r.available,
              r.direction, r.func, r.index, r.extent, r.alignment, r.log, r.failed, r.source, r.column, r.noticed_by,
-             r.possible_callers, r.python);
+             r.possible_callers, r.python, r.cause);
 }
 
 /// What the writer and the reader share: the fields of each struct within a report. `Const` adds const, for writing.

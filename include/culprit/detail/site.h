@@ -35,7 +35,7 @@ struct site_info {
   const char* function;
   /// The condition, the access, the called function, or the type of a thrown constant.
   const char* text;
-  /// A printf format, or the text of a thrown constant. Null for none.
+  /// A printf format, or the text of a thrown constant. For an integer operation, its sign. Null for none.
   const char* message;
   /// Empty for an operand that is not to be shown.
   const char* operand_text[2];
@@ -56,6 +56,25 @@ struct term_info {
   /// As site_info has them.
   const char* operand_text[2];
   const char* enumerators[2];
+};
+
+/// An operation of a group of float_checks.h. The rows of a group come together, in the order in which they are evaluated.
+struct operation_info {
+  /// The site of the group's last operation, and a number that tells the group from what other units have made of the same text.
+  u64 group_site;
+  u32 key;
+  u64 site;
+  /// Its float_bits.
+  u32 bits;
+  u32 operand_count;
+  struct {
+    /// Empty for a literal.
+    const char* text;
+    /// The word of the record at which it starts. -1 for a product that is fused, and so is not recorded.
+    int word;
+    /// The row of the group whose result it is, or -1.
+    int made_by;
+  } operands[most_operands];
 };
 
 /// An edge of the device's call graph. A function is known by an even id, which is the same in every unit.
@@ -112,6 +131,8 @@ struct unit_info {
   const call_info* calls;
   u32 call_count;
   const void* call_notes_symbol;
+  const operation_info* operations;
+  u32 operation_count;
 };
 
 struct thrown_type {

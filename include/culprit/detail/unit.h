@@ -4,6 +4,8 @@
 //   CULPRIT_UNIT_BOUNDS    it has index checks
 //   CULPRIT_UNIT_POLLS     with index checks: one of its kernels waits for other code, and so may be handed new pointers
 //   CULPRIT_UNIT_SHARED_VARIABLES  with index checks: it makes pointers to static shared variables
+//   CULPRIT_UNIT_FLOATS    it has checks of --nan or --inf
+//   CULPRIT_UNIT_INTEGERS  it has checks of --overflow
 //   CULPRIT_UNIT_ROLL_CALLS  it has roll calls
 //   CULPRIT_UNIT_CALL_NOTES  it has calls that store a note
 //   CULPRIT_UNIT_SEPARATE  it is relocatable, and not meant for link-time optimisation
@@ -89,6 +91,26 @@ template <class T> void rethrow_as(const void*) {}
 #ifdef CULPRIT_UNIT_BOUNDS
 #include "bounds.h"
 #include "pytorch.h"
+#endif
+#if defined(CULPRIT_UNIT_BOUNDS) || defined(CULPRIT_UNIT_FLOATS) || defined(CULPRIT_UNIT_INTEGERS)
+#ifdef __CUDA_ARCH__
+#include "products.h"
+#else
+#define CULPRIT_FACTOR(...) __VA_ARGS__
+#endif
+#endif
+#if defined(CULPRIT_UNIT_FLOATS) && defined(__CUDA_ARCH__)
+#include "float_checks.h"
+#elif defined(CULPRIT_UNIT_FLOATS)
+namespace culprit {
+namespace detail {
+/// The host registers each device variable. hidden_branch.h says what this one is for.
+static __device__ __attribute__((used)) void (*first_number_function)(u64);
+} // namespace detail
+} // namespace culprit
+#endif
+#if defined(CULPRIT_UNIT_INTEGERS) && defined(__CUDA_ARCH__)
+#include "integer_checks.h"
 #endif
 #if defined(CULPRIT_UNIT_CALL_NOTES) && !defined(__CUDA_ARCH__)
 #define CULPRIT_CALL(level, note, ...) __VA_ARGS__

@@ -14,7 +14,7 @@ from culprit import _errors, _installation
 def test_classes_are_those_of_cpp():
     table = (_installation.prefix() / "include/culprit/detail/errors.def").read_text()
     rows = re.findall(r"^CULPRIT_ERROR_CLASS\((\w+), (\w+)", table, re.MULTILINE)
-    renamed = {"assertion_error": "DeviceAssertionError"}
+    renamed = {"assertion_error": "DeviceAssertionError", "arithmetic_error": "DeviceArithmeticError"}
 
     def class_of(name):
         return getattr(culprit, renamed.get(name) or name.title().replace("_", ""))

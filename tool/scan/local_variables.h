@@ -1,0 +1,32 @@
+// For --overflow, --nan and --inf: which of a function's variables never change, and which count the turns of a loop.
+#pragma once
+
+#include "tool/scan/syntax.h"
+
+#include "llvm/ADT/DenseSet.h"
+
+namespace culprit::tool {
+
+class local_variables {
+public:
+  /// `for (T i = first; i < bound; i += step)`, where nothing else changes `i`. It may also count down.
+  struct counter {
+    const clang::BinaryOperator* condition = nullptr;
+    const clang::Expr* step = nullptr;
+  };
+
+  /// Forgets the last function.
+  void start_function(const clang::FunctionDecl& function);
+
+  /// Null unless the variable keeps its first value.
+  const clang::Expr* only_value_of(const clang::VarDecl& variable) const;
+  /// Null unless `use` is of a counter, where its loop's condition has just held.
+  const counter* counter_at(const clang::DeclRefExpr& use) const;
+
+private:
+  const clang::FunctionDecl* function_ = nullptr;
+  llvm::DenseMap<const clang::VarDecl*, unsigned> changes_;
+  llvm::DenseMap<const clang::VarDecl*, counter> counters_;
+};
+
+} // namespace culprit::tool
