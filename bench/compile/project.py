@@ -6,7 +6,7 @@ The status is 1 if a source fails to compile or gains a warning.
 
 new     the file has never been seen, though the cache holds what the project's other files have left
 cached  the same file again
-bounds  as new, with --bounds
+bounds  as new, with --bounds; and likewise nan, inf and overflow
 """
 
 import argparse
@@ -24,7 +24,9 @@ from pathlib import Path
 
 from run import default_culprit, print_head, print_row
 
-KINDS = {"new": ["--strict"], "cached": ["--strict"], "bounds": ["--strict", "--bounds"]}
+KINDS = {"new": ["--strict"], "cached": ["--strict"]} | {
+    name: ["--strict", f"--{name}"] for name in ("bounds", "nan", "inf", "overflow")
+}
 WARNING = re.compile(r"\bwarning\b.*:")
 
 

@@ -25,10 +25,15 @@ NVCC_FLAGS = {
     "sanitized": ["-DNDEBUG"],
     "culprit": [],
     "bounds": ["-DNDEBUG"],
+    "nan": ["-DNDEBUG"],
+    "inf": ["-DNDEBUG"],
+    "overflow": ["-DNDEBUG"],
     "callers": [],
 }
 # Without --strict, a build that fell back to native asserts would be timed under culprit's name.
-CULPRIT_OPTIONS = {"culprit": ["--strict"], "bounds": ["--strict", "--bounds"], "callers": ["--strict", "--callers"]}
+CULPRIT_OPTIONS = {"culprit": ["--strict"]} | {
+    name: ["--strict", f"--{name}"] for name in ("bounds", "nan", "inf", "overflow", "callers")
+}
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,9 @@ DEFERRED = Variant("culprit deferred", "culprit")
 SYNC = Variant("culprit sync", "culprit", check="sync")
 CALLERS = Variant("culprit --callers", "callers")
 BOUNDS = Variant("culprit --bounds", "bounds")
+NAN = Variant("culprit --nan", "nan")
+INF = Variant("culprit --inf", "inf")
+OVERFLOW = Variant("culprit --overflow", "overflow")
 IMITATION = Variant("its driver calls alone", "none")
 SANITIZER = Variant("compute-sanitizer", "none", under_sanitizer=True)
 SANITIZER_BUILT_IN = Variant("sanitizer, compiled in", "sanitized", under_sanitizer=True)

@@ -1,4 +1,4 @@
-"""What checks cost inside kernels: asserts against their baselines, and --bounds against compute-sanitizer."""
+"""What checks cost inside kernels: asserts against their baselines, --bounds against compute-sanitizer, and arithmetic."""
 
 import statistics
 
@@ -7,8 +7,11 @@ from builds import (
     BOUNDS,
     CALLERS,
     DEFERRED,
+    INF,
+    NAN,
     NATIVE,
     NONE,
+    OVERFLOW,
     PYTORCH,
     SANITIZER,
     SANITIZER_BUILT_IN,
@@ -26,6 +29,7 @@ KERNELS = PLAIN_KERNELS + SPAN_KERNELS
 MEAN = "geometric mean"
 ASSERT_VARIANTS = [NONE, NATIVE, TRAP, PYTORCH, STATUS, BLOCKING, DEFERRED, SYNC, CALLERS]
 BOUNDS_VARIANTS = [NONE, BOUNDS, SANITIZER_BUILT_IN, SANITIZER]
+ARITHMETIC_VARIANTS = [NONE, NAN, INF, OVERFLOW]
 
 # Kernel to variant to microseconds.
 Times = dict[str, dict[Variant, float]]
@@ -130,4 +134,17 @@ def bounds(bench: Bench) -> None:
             "--bounds over unchecked: geometric mean of the eight", geometric_mean(ours[: len(PLAIN_KERNELS)]), 1.15
         ),
         Target("the same, through a span class", geometric_mean(ours[len(PLAIN_KERNELS) :]), 1.30),
+    ]
+
+
+def arithmetic(bench: Bench) -> None:
+    with bench.crew("kernels", ARITHMETIC_VARIANTS) as crew:
+        us = {kernel: times(timing) for kernel, timing in time_kernels(bench, crew, KERNELS, {}).items()}
+    bench.section.tables = {
+        "us": time_table(us, ARITHMETIC_VARIANTS),
+        "over_none": ratio_table("Kernel time over no checks", us, ARITHMETIC_VARIANTS[1:], NONE),
+    }
+    bench.section.targets = [
+        Target("--nan over unchecked: geometric mean", geometric_mean(ratios(us, NAN, NONE)), 1.30),
+        Target("--overflow over unchecked: geometric mean", geometric_mean(ratios(us, OVERFLOW, NONE)), 1.15),
     ]

@@ -50,6 +50,7 @@ SECTIONS = {
     "allocation": Plan(memory_sections.allocation, "allocation", [NONE, BOUNDS]),
     "pool": Plan(memory_sections.pool, "pool", [BOUNDS]),
     "footprint": Plan(memory_sections.footprint, "allocation", [NONE, BOUNDS]),
+    "arithmetic": Plan(kernel_sections.arithmetic, "kernels", kernel_sections.ARITHMETIC_VARIANTS),
     "bounds": Plan(kernel_sections.bounds, "kernels", kernel_sections.BOUNDS_VARIANTS),
     "soak": Plan(host_sections.soak, "memory", [DEFERRED]),
 }

@@ -23,8 +23,8 @@ double from_half(u64 bits) {
 
 /// The least magnitude that is rounded to an infinity.
 double too_large_for(u32 kind) {
-  if (kind == half_number || kind == half_pair) return 65520;
-  if (kind == bfloat_number || kind == bfloat_pair) return 0x1.ffp127;
+  if (kind == half_number || kind == widened_half || kind == half_pair) return 65520;
+  if (kind == bfloat_number || kind == widened_bfloat || kind == bfloat_pair) return 0x1.ffp127;
   return kind == double_number ? INFINITY : 0x1.ffffffp127;
 }
 
@@ -54,7 +54,8 @@ recorded_number read_number(u32 kind, u64 bits) {
   case uint32_number:
   case uint64_number: return single(static_cast<double>(bits));
   case float_number:
-  case widened_number: return single(from_float(bits));
+  case widened_half:
+  case widened_bfloat: return single(from_float(bits));
   case double_number: return single(std::bit_cast<double>(bits));
   case half_number: return single(from_half(bits));
   case bfloat_number: return single(from_bfloat(bits));
@@ -88,6 +89,8 @@ const char* type_name(u32 kind) {
   case half_pair: return "__half";
   case bfloat_number:
   case bfloat_pair: return "__nv_bfloat16";
+  case widened_half: return "Half";
+  case widened_bfloat: return "BFloat16";
   default: return "";
   }
 }

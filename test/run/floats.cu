@@ -122,6 +122,23 @@ SCENARIO(each_lane_of_a_pair_counts_by_itself) {
   EXPECT_FINDING(failure<__nv_bfloat162>(multiply_add, wide(1, inf), wide(1, 0), wide(0, 0)), "nan", "a * b", "a=(1, inf), b=(1, 0)");
 }
 
+/// It has the shape of PyTorch's.
+struct Half {
+  struct from_bits_t {};
+  __half bits;
+  Half() = default;
+  __host__ __device__ Half(float value) : bits(value) {}
+  __host__ __device__ operator float() const { return bits; }
+};
+template <> struct std::numeric_limits<Half> {
+  static constexpr int max_exponent = 16;
+};
+KERNEL(mixed, *out = a * 2.0f + b)
+SCENARIO(a_class_like_pytorchs_half) {
+  EXPECT_FINDING(failure<Half>(mixed, inf, -inf), "nan", "a * 2.0f + b", "a * 2.0f=inf, b=-inf");
+  EXPECT_HAS(failure<Half>(mixed, 60000, 0).message, "is infinite as a Half");
+}
+
 template <class To, class From> __global__ void assign(From value, To* out) { *out = value; }
 template <class To, class From> __global__ void cast(From value, To* out) { out[0] = static_cast<To>(value); }
 __global__ void to_pair(float2 value, __half2* out) { *out = __float22half2_rn(value); }

@@ -14,7 +14,8 @@ const float_facts& facts_of(const site_fact& site) { return std::get<float_facts
 std::string variable_of(size_t batch) { return "culprit_numbers_" + std::to_string(batch + 1); }
 
 std::string place_of(const planned_operation::operand& operand) {
-  return in_detail(llvm::formatv("operand_place<{0}, {1}, {2}>", operand.word, operand.words, operand.product));
+  return in_detail(llvm::formatv("operand_place<{0}, {1}, {2}, {3}>", operand.word, operand.words, operand.product,
+                                 operand.may_fuse));
 }
 
 /// The fields of detail::operation_info that follow the key.

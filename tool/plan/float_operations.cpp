@@ -28,6 +28,8 @@ public:
           plan_.sites[site].status == site_status::instrumented)
         sites.push_back(site);
     for (const size_t site : sites) link_operands(site);
+    for (const size_t site : sites)
+      if (!nodes_[site].tested_with) choose_untouched_products(site, site);
     for (const size_t site : sites) link_awaited(site);
     for (const size_t site : sites)
       if (!nodes_[site].tested_with) plan_batch(site);
@@ -44,6 +46,8 @@ private:
     size_t size = 1;
     /// The last operation of its group.
     size_t group_end = 0;
+    /// As detail::float_bits has it.
+    bool is_untouched = false;
   };
 
   const float_facts& facts_of(size_t site) const { return std::get<float_facts>(plan_.sites[site].fact.details); }
@@ -94,15 +98,27 @@ private:
     }
   }
 
-  bool is_fused(std::optional<size_t> maker, size_t user) const {
-    return maker && is_sum(facts_of(user)) && facts_of(*maker).sign == '*' && !facts_of(*maker).assigns;
+  bool is_product(std::optional<size_t> site) const {
+    return site && facts_of(*site).sign == '*' && !facts_of(*site).assigns;
   }
 
-  /// Those of the products that it is fused with included.
+  /// A sum's products are never touched. Nor are the products in a product, while their factors fit in a record: nvcc moves a minus
+  /// sign into those only if they have no other use, and may then fuse another. `owner` is the nearest operation that is touched.
+  void choose_untouched_products(size_t site, size_t owner) {
+    for (const std::optional<size_t> maker : nodes_[site].makers) {
+      if (!maker || !is_product(maker) || !(is_sum(facts_of(site)) || is_product(site))) continue;
+      nodes_[*maker].is_untouched = true;
+      if (words_of(owner) > detail::group_words) nodes_[*maker].is_untouched = false;
+    }
+    for (const std::optional<size_t> maker : nodes_[site].makers)
+      if (maker) choose_untouched_products(*maker, nodes_[*maker].is_untouched ? owner : *maker);
+  }
+
+  /// Those of its untouched products included.
   unsigned words_of(size_t site) const {
     unsigned words = 0;
     for (const auto& [operand, maker] : llvm::zip(facts_of(site).operands, nodes_[site].makers))
-      words += maker && is_fused(maker, site) ? words_of(*maker) : operand.words;
+      words += maker && nodes_[*maker].is_untouched ? words_of(*maker) : operand.words;
     return words;
   }
 
@@ -116,7 +132,7 @@ private:
     nodes_[site].group_end = end;
     for (const std::optional<size_t> maker : nodes_[site].makers) {
       if (!maker) continue;
-      const unsigned words = is_fused(maker, site) ? 0 : words_of(*maker);
+      const unsigned words = nodes_[*maker].is_untouched ? 0 : words_of(*maker);
       if (facts_of(site).spreads_nan && facts_of(*maker).sign != conversion_sign && words <= room)
         form_groups(*maker, end, room -= words, order);
       else
@@ -128,12 +144,11 @@ private:
 
   unsigned bits_of(size_t site) const {
     const float_facts& facts = facts_of(site);
-    const std::optional<size_t> user = nodes_[site].tested_with;
     const bool ends_group = nodes_[site].group_end == site;
     unsigned bits = options_.inf ? detail::tests_infinity : 0U;
     if (options_.nan && ends_group && facts.sign != conversion_sign) bits |= detail::tests_nan;
     if (is_sum(facts)) bits |= detail::is_sum;
-    if (user && !ends_group && is_fused(site, *user)) bits |= detail::is_fused;
+    if (nodes_[site].is_untouched) bits |= detail::is_untouched;
     if (ends_group && facts.sign == '*' && facts.form == operation_form::infix) bits |= detail::is_worked_out_twice;
     return bits;
   }
@@ -159,11 +174,12 @@ private:
         planned_operation::operand& place = planned.operands.emplace_back();
         if (maker && nodes_[*maker].group_end == end)
           place.made_by = static_cast<int>(llvm::find(group, *maker) - group.begin());
-        if (maker && is_fused(maker, site)) {
+        if (maker && nodes_[*maker].is_untouched) {
           place.product = index_of(*maker);
           continue;
         }
         place.words = operand.words;
+        place.may_fuse = is_sum(facts_of(site)) && operand.may_be_product && !(maker && is_sum(facts_of(*maker)));
         place.word = std::exchange(words_used[end], words_used[end] + operand.words);
         const std::optional<size_t> product = find(*operand.copy_of);
         if (product && index_of(*product) < index_of(site) && bits_of(*product) & detail::is_worked_out_twice)

@@ -24,11 +24,12 @@ struct planned_operation {
   unsigned bits = 0;
   /// An index into unit_plan::batches.
   size_t batch = 0;
-  /// These three, and an operand's first three, are the parameters of detail::float_step and detail::operand_place.
+  /// These three, and an operand's first four, are the parameters of detail::float_step and detail::operand_place.
   unsigned index = 0, group = 0, tested_groups = 0;
   struct operand {
     unsigned word = 0, words = 0;
     int product = -1;
+    bool may_fuse = false;
     /// As detail::operation_info has it.
     int made_by = -1;
   };

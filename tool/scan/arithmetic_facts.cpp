@@ -21,6 +21,7 @@ void float_facts::merge(const float_facts& other) {
   operands.resize(std::max(operands.size(), other.operands.size()));
   for (const auto& [mine, theirs] : llvm::zip(operands, other.operands)) {
     mine.words = std::max(mine.words, theirs.words);
+    mine.may_be_product |= theirs.may_be_product;
     mine.made_by.merge(theirs.made_by);
     mine.copy_of.merge(theirs.copy_of);
   }

@@ -108,6 +108,8 @@ struct float_facts : operation_facts {
   struct operand {
     /// How many words of 32 bits it has. 0 if it is no number.
     unsigned words = 0;
+    /// False for an integer, a constant, and a variable that only ever holds a constant or a sum.
+    bool may_be_product = false;
     /// The operation whose result it is.
     agreed<operation_key> made_by = {};
     /// It is a variable that never changes, and this product initialized it.

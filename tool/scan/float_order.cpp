@@ -124,7 +124,9 @@ private:
 
   /// The operations from `first` on have worked out a value that is stored in `variable`.
   void note_stored(const VarDecl* variable, size_t first) {
-    if (!variable || first == order_.size() || !order_.back().may_be_fused || order_.back().stretch != stretch_) return;
+    if (!variable || first == order_.size() || order_.back().stretch != stretch_) return;
+    last_stored_in_[variable] = order_.size() - 1;
+    if (!order_.back().may_be_fused) return;
     const auto [entry, is_new] = first_product_in_.try_emplace(variable, order_.size() - 1);
     if (order_[entry->second].stretch != stretch_) entry->second = order_.size() - 1;
   }
@@ -149,21 +151,39 @@ private:
     return facts.sign == '*' && facts.form == operation_form::infix && !facts.assigns ? order_[*product].key : "";
   }
 
+  /// nvcc chooses which of two products to fuse by how recently their factors were loaded, and counts a test as it does a load. So
+  /// no test should come between the last few operations that led to the factors.
+  size_t first_recent_input_of(const Stmt& sum) const {
+    constexpr size_t recent = 12;
+    size_t first = order_.size();
+    walk(&sum, [&](const Stmt& part, statement_path) {
+      const auto* named = dyn_cast<DeclRefExpr>(&part);
+      const auto stored = last_stored_in_.find(named ? dyn_cast<VarDecl>(named->getDecl()) : nullptr);
+      if (stored != last_stored_in_.end() && order_[stored->second].stretch == stretch_ &&
+          stored->second + recent >= order_.size())
+        first = std::min(first, stored->second);
+    });
+    return first;
+  }
+
   void add(const Stmt& whole, const float_order_finder::operation_site& found, size_t first_inside) {
     const float_facts& facts = facts_of(found.site);
     const bool is_sum = facts.sign == '+' || facts.sign == '-';
     ordered made{found.site, key_of(context_.facts.sites[found.site].at, facts.form), stretch_,
                  !is_sum && facts.sign != conversion_sign};
-    size_t first_awaited = first_inside;
+    size_t first_awaited = first_inside, products = 0;
     while (first_awaited < order_.size() && order_[first_awaited].stretch != stretch_) ++first_awaited;
     for (const auto& [which, operand] : llvm::enumerate(found.operands)) {
       const std::optional<size_t> maker = index_of(*operand);
       if (maker) order_[*maker].user = {made.key, which};
       made.operands.emplace_back(maker ? order_[*maker].key : "", is_sum ? product_in(*operand) : "");
       const auto product = first_product_in_.find(root_variable(operand));
-      if (is_sum && !maker && product != first_product_in_.end() && order_[product->second].stretch == stretch_)
-        first_awaited = std::min(first_awaited, product->second);
+      const bool is_stored_product =
+          !maker && product != first_product_in_.end() && order_[product->second].stretch == stretch_;
+      if (is_sum && is_stored_product) first_awaited = std::min(first_awaited, product->second);
+      products += is_stored_product || (maker && order_[*maker].may_be_fused);
     }
+    if (is_sum && products == 2) first_awaited = std::min(first_awaited, first_recent_input_of(whole));
     if (first_awaited < order_.size()) made.waits_for = order_[first_awaited].key;
     if (!order_.empty() && order_.back().stretch == stretch_) order_.back().next = made.key;
     if (facts.form != operation_form::conversion) index_[&whole] = order_.size();
@@ -174,9 +194,9 @@ private:
   const operation_map& operations_;
   unsigned stretch_ = 0;
   std::vector<ordered> order_;
-  /// These two have indices into order_.
+  /// These have indices into order_.
   llvm::DenseMap<const Stmt*, size_t> index_;
-  llvm::DenseMap<const VarDecl*, size_t> first_product_in_;
+  llvm::DenseMap<const VarDecl*, size_t> first_product_in_, last_stored_in_;
 };
 
 } // namespace

@@ -111,6 +111,15 @@ bool is_constant(const operation& found, const ASTContext& ast) {
          llvm::all_of(found.operands, [&](const Expr* operand) { return operand->isEvaluatable(ast); });
 }
 
+bool may_be_product(const Expr& operand, const scan_context& context) {
+  const auto* named = dyn_cast<DeclRefExpr>(operand.IgnoreParens());
+  const auto* variable = named ? dyn_cast<VarDecl>(named->getDecl()) : nullptr;
+  const Expr* first = variable ? context.variables.first_value_of_sum(*variable) : &operand;
+  if (!is_real(operand.getType()) || (first && first->isEvaluatable(context.ast))) return false;
+  const auto* sum = first ? dyn_cast<BinaryOperator>(first->IgnoreParens()) : nullptr;
+  return !sum || !sum->isAdditiveOp();
+}
+
 void add_target(const float_operation& found, float_facts& facts, const scan_context& context, const visit& at) {
   const CXXRecordDecl* record = found.target->getAsCXXRecordDecl();
   facts.target.name = record ? "::" + record->getQualifiedNameAsString() : "float";
@@ -148,7 +157,9 @@ void find_float_site(scan_context& context, const visit& at) {
     facts.why_impossible = "it is outside the braces of a function";
   facts.spreads_nan = found->spreads_nan;
   for (const Expr* operand : found->operands)
-    if (facts.is_wanted) facts.operands.push_back({context.ast.getTypeSize(operand->getType()) > 32 ? 2U : 1U});
+    if (facts.is_wanted)
+      facts.operands.push_back(
+          {context.ast.getTypeSize(operand->getType()) > 32 ? 2U : 1U, may_be_product(*operand, context)});
   if (!found->target.isNull()) add_target(*found, facts, context, at);
 
   site_fact* site = add_operation(context, at, *found, facts);

@@ -20,6 +20,9 @@ void local_variables::start_function(const FunctionDecl& function) {
   function_ = &function;
   walk(function.getBody(), [&](const Stmt& statement, statement_path path) {
     if (const VarDecl* changed = variable_named(changed_operand(statement))) ++changes_[changed];
+    if (const auto* compound = dyn_cast<CompoundAssignOperator>(&statement);
+        compound && llvm::is_contained({BO_AddAssign, BO_SubAssign}, compound->getOpcode()))
+      ++additions_[variable_named(compound->getLHS())];
     if (const auto* use = dyn_cast<DeclRefExpr>(&statement); use && variable_named(use)) {
       const auto* call = path.empty() ? nullptr : dyn_cast<CXXOperatorCallExpr>(path.back());
       if (escapes(use, path) || (call && call->isAssignmentOp())) changes_[variable_named(use)] += 2;
@@ -43,6 +46,12 @@ const Expr* local_variables::only_value_of(const VarDecl& variable) const {
   const bool is_unchanged =
       type.isConstQualified() || (variable.getDeclContext() == function_ && !changes_.contains(&variable));
   return is_unchanged ? variable.getInit() : nullptr;
+}
+
+const Expr* local_variables::first_value_of_sum(const VarDecl& variable) const {
+  const bool is_own =
+      variable.isLocalVarDecl() && variable.getDeclContext() == function_ && !variable.getType()->isReferenceType();
+  return is_own && changes_.lookup(&variable) == additions_.lookup(&variable) ? variable.getInit() : nullptr;
 }
 
 const local_variables::counter* local_variables::counter_at(const DeclRefExpr& use) const {

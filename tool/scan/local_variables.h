@@ -20,12 +20,14 @@ public:
 
   /// Null unless the variable keeps its first value.
   const clang::Expr* only_value_of(const clang::VarDecl& variable) const;
+  /// Null unless the variable is changed by nothing but `+=` and `-=`.
+  const clang::Expr* first_value_of_sum(const clang::VarDecl& variable) const;
   /// Null unless `use` is of a counter, where its loop's condition has just held.
   const counter* counter_at(const clang::DeclRefExpr& use) const;
 
 private:
   const clang::FunctionDecl* function_ = nullptr;
-  llvm::DenseMap<const clang::VarDecl*, unsigned> changes_;
+  llvm::DenseMap<const clang::VarDecl*, unsigned> changes_, additions_;
   llvm::DenseMap<const clang::VarDecl*, counter> counters_;
 };
 

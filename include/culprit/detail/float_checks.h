@@ -78,13 +78,20 @@ template <u32 Flags, u32 Count> __device__ CULPRIT_SMALL void test_groups(number
 }
 
 /// Where an operand is recorded: `Words` words of its group, from `Word` on. `Product` is the index in the batch of the product
-/// that the operand is, or -1. If it has no words, that product is to be fused with this operation, and is not touched.
-template <u32 Word, u32 Words, int Product = -1> struct operand_place {};
+/// that the operand is, or -1. If it has no words, that product is untouched.
+/// `MayFuse` says that it may be some other product, which this operation adds or subtracts.
+template <u32 Word, u32 Words, int Product, bool MayFuse> struct operand_place {};
 
 /// One operation. `Bits` are float_bits. `Index` and `Group` count within its batch, of which it tests `Tests` groups.
 template <u32 Bits, u32 Index, u32 Group, u32 Tests, u32 Flags> struct float_step {
   number_group* groups;
   noted_operation* operations;
+
+  CULPRIT_INLINE constexpr float_step(number_group* groups, noted_operation* operations)
+      : groups(groups), operations(operations) {}
+  /// It is not the default, so that nvcc passes a step in memory. Only then does it put the batch in registers before it orders the
+  /// operands of sums, and the batch's stores would change that order.
+  CULPRIT_INLINE constexpr float_step(const float_step& other) : groups(other.groups), operations(other.operations) {}
 
   template <class T> using takes = is_number<T>;
 
@@ -122,8 +129,8 @@ template <u32 Bits, u32 Index, u32 Group, u32 Tests, u32 Flags> struct float_ste
 
   template <class T> using is_real = std::integral_constant<bool, number<T>::is_real>;
 
-  template <u32 Which, class T, u32 Word, u32 Words, int Product>
-  CULPRIT_INLINE void note_operand(T value, operand_place<Word, Words, Product>) const {
+  template <u32 Which, class T, u32 Word, u32 Words, int Product, bool MayFuse>
+  CULPRIT_INLINE void note_operand(T value, operand_place<Word, Words, Product, MayFuse>) const {
     const noted_operation& product = operations[Product < 0 ? 0 : Product];
     u8& not_finite = operations[Index].not_finite[Which];
     if (Words == 0) {
@@ -131,7 +138,7 @@ template <u32 Bits, u32 Index, u32 Group, u32 Tests, u32 Flags> struct float_ste
       return;
     }
     const u64 own = number<T>::bits(value);
-    const u64 bits = Product >= 0 && is_real<T>::value ? product.product : Bits & is_sum ? number<T>::as_sum(own) : own;
+    const u64 bits = Product >= 0 && is_real<T>::value ? product.product : MayFuse ? number<T>::as_sum(own) : own;
     if (Bits & tests_infinity) not_finite = u8(number<T>::not_finite(bits));
     // nvcc may instantiate a template with a wider type than the tool has seen.
     groups[Group].kinds[Word] = u8(sizeof(T) > 4 * Words ? u32(no_number) : number<T>::kind);
@@ -157,7 +164,7 @@ template <u32 Bits, u32 Index, u32 Group, u32 Tests, u32 Flags> struct float_ste
 
   template <class T> CULPRIT_INLINE void finish(T, std::false_type) const { test(); }
   template <class T> CULPRIT_INLINE void finish(T value, std::true_type) const {
-    if (!(Bits & is_fused) && Bits & (tests_nan | tests_infinity))
+    if (!(Bits & is_untouched) && Bits & (tests_nan | tests_infinity))
       note_result<T>(Bits & is_sum ? number<T>::bits(value) : number<T>::as_sum(number<T>::bits(value)));
     test();
   }

@@ -3,10 +3,11 @@
 // A signed operation and a division are tested where they stand. Unsigned arithmetic may wrap on its way, so each operation hands
 // its exact result to the next, and only the last is tested: against what its *target*, the place where it is used, can hold.
 //
-// The branches are plain, since nvcc can decide or merge most of them, and only then unrolls a loop as it would without them.
+// The branches are not hidden, since nvcc can then decide or merge many of them. It also moves a product past them to its sum.
 #pragma once
 #pragma GCC system_header
 
+#include "hidden_branch.h"
 #include "operands.h"
 #include "operators.h"
 
@@ -52,6 +53,8 @@ template <char Sign, class T> CULPRIT_INLINE constexpr T wrapping(T a, T b) {
 
 template <class T> CULPRIT_INLINE constexpr T lowest() { return T(u64(1) << (8 * sizeof(T) - 1)); }
 
+template <class T> CULPRIT_INLINE constexpr bool has_sign(T value) { return (value & lowest<T>()) != 0; }
+
 template <char Sign> struct sign_tag {};
 
 /// Whether the operation is undefined. T is `int` or wider.
@@ -60,10 +63,10 @@ template <class T, char Sign> CULPRIT_INLINE constexpr bool is_undefined(T a, T 
   return (b == 0) | (std::is_signed<T>::value & (a == lowest<T>()) & (b == T(-1)));
 }
 template <class T> CULPRIT_INLINE constexpr bool is_undefined(T a, T b, sign_tag<'+'>) {
-  return std::is_signed<T>::value && (wrapping<'+'>(a, b) < a) != (b < T(0));
+  return std::is_signed<T>::value && has_sign((wrapping<'+'>(a, b) ^ a) & (wrapping<'+'>(a, b) ^ b));
 }
 template <class T> CULPRIT_INLINE constexpr bool is_undefined(T a, T b, sign_tag<'-'>) {
-  return std::is_signed<T>::value && (wrapping<'-'>(a, b) > a) != (b < T(0));
+  return std::is_signed<T>::value && has_sign((wrapping<'-'>(a, b) ^ a) & (a ^ b));
 }
 template <class T> CULPRIT_INLINE constexpr bool is_undefined(T a, T b, sign_tag<'*'>) {
   typedef typename std::conditional<sizeof(T) == 4, i64, i128>::type wide;
@@ -95,6 +98,21 @@ template <class T> struct arrival<as_offset, T, false> {
 template <class T> CULPRIT_INLINE constexpr u32 kind_of_integer(T) { return encoding<T>::kind; }
 CULPRIT_INLINE constexpr u32 kind_of_integer(i128 value) {
   return value == i64(value) ? signed_value : value == u64(value) ? unsigned_value : no_value;
+}
+
+CULPRIT_NAMED void culprit_record_integers(u64 site, u32 flags, u64 left, u64 right) {
+  record_failure(site, flags, left, right, nullptr);
+}
+
+// hidden_branch.h says what these two are for.
+static __device__ __noinline__ void declare_record_integers(u64 site) { culprit_record_integers(site, 0, 0, 0); }
+static __device__ __attribute__((used)) void (*first_integer_function)(u64) = declare_record_integers;
+
+/// The call is in assembly so that nvcc does not merge it with others, which would cost the passing side some moves.
+static __device__ CULPRIT_SMALL void record_integers_and_leave(u64 site, u32 flags, u64 left, u64 right) {
+  asm volatile(CULPRIT_FREQUENCY(1) "call culprit_record_integers, (%0, %1, %2, %3);\n\texit;" ::"l"(site), "r"(flags),
+               "l"(left), "l"(right));
+  __builtin_unreachable();
 }
 
 template <u32 Bits, class Target, u32 Flags> struct integer_check {
@@ -152,8 +170,9 @@ private:
     const u32 limit =
         (std::is_signed<Limit>::value ? 0u : limit_is_unsigned) | (sizeof(Limit) == 8 ? limit_has_64_bits : 0u);
     if (!CULPRIT_IS_CONSTANT_EVALUATED && __builtin_expect(is_bad, 0))
-      fail(site, Flags | limit | kind_of_integer(exact_of(a)) | kind_of_integer(exact_of(b)) << kind_width,
-           u64(exact_of(a)), u64(exact_of(b)));
+      record_integers_and_leave(
+          site, Flags | limit | kind_of_integer(exact_of(a)) | kind_of_integer(exact_of(b)) << kind_width,
+          u64(exact_of(a)), u64(exact_of(b)));
   }
 };
 

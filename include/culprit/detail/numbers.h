@@ -9,6 +9,7 @@
 #include "record.h"
 
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 
 struct __half;
@@ -64,31 +65,46 @@ template <u32 Kind, u32 Lane, u64 Infinity, bool IsPair> struct real_number {
   static __device__ CULPRIT_SMALL u64 as_sum(u64 bits) { return bits; }
 };
 
-// The assembly keeps a compiler that assumes there are no NaNs from dropping the test, and any compiler from dropping the sum.
-#define CULPRIT_BUILT_IN_NUMBER(T, Kind, Lane, Infinity, constraint, to_bits, from_bits, minus_zero, multiply)         \
+// Clang's -ffast-math takes a number to be no NaN, unless its bits come from assembly. nvcc's --use_fast_math does not.
+#if defined(__clang__) && !defined(__NVCC__) && __FINITE_MATH_ONLY__
+static __device__ CULPRIT_SMALL u64 hidden(u64 bits) {
+  asm("" : "+l"(bits));
+  return bits;
+}
+#define CULPRIT_IS_NAN(value, by_bits) (by_bits)
+#else
+static __device__ CULPRIT_SMALL u64 hidden(u64 bits) { return bits; }
+#define CULPRIT_IS_NAN(value, by_bits) (value != value)
+#endif
+
+/// A 1 that ptxas knows and the compiler does not. nvcc would count assembly as a load, which changes the products that it chooses.
+static __device__ CULPRIT_SMALL u64 hidden_one() {
+#ifdef __NVCC__
+  return u32(warpSize) / 32;
+#else
+  u64 one;
+  asm("mov.u64 %0, 1;" : "=l"(one));
+  return one;
+#endif
+}
+
+#define CULPRIT_BUILT_IN_NUMBER(T, Kind, Lane, Infinity, to_bits, from_bits)                                           \
   template <> struct number<T> : real_number<Kind, Lane, Infinity, false> {                                            \
-    static __device__ CULPRIT_SMALL u64 bits(T value) { return u64(to_bits(value)); }                                  \
+    static __device__ CULPRIT_SMALL u64 bits(T value) { return hidden(u64(to_bits(value))); }                          \
     static __device__ CULPRIT_SMALL bool is_nan(u64 bits) {                                                            \
-      u32 answer;                                                                                                      \
-      asm("{ .reg .pred nan; setp.nan.f" #Lane " nan, %1, %1; selp.u32 %0, 1, 0, nan; }"                               \
-          : "=r"(answer)                                                                                               \
-          : constraint(from_bits(bits)));                                                                              \
-      return answer;                                                                                                   \
+      return CULPRIT_IS_NAN(from_bits(bits), real_number::is_nan(bits));                                               \
     }                                                                                                                  \
     static __device__ CULPRIT_SMALL u64 as_sum(u64 value) {                                                            \
-      T zero;                                                                                                          \
-      asm("mov.f" #Lane " %0, " minus_zero ";" : "=" constraint(zero));                                                \
-      return bits(from_bits(value) + zero);                                                                            \
+      return bits(from_bits(value) + from_bits(hidden_one() << (Lane - 1)));                                           \
     }                                                                                                                  \
     template <class A, class B> static __device__ CULPRIT_SMALL u64 separate_product(A a, B b) {                       \
-      return bits(multiply(static_cast<T>(a), static_cast<T>(b)));                                                     \
+      return as_sum(bits(from_bits(as_sum(bits(static_cast<T>(a)))) * static_cast<T>(b)));                             \
     }                                                                                                                  \
   };
-CULPRIT_BUILT_IN_NUMBER(float, float_number, 32, 0x7f800000, "f", __float_as_uint, __uint_as_float, "0f80000000",
-                        __fmul_rn)
-CULPRIT_BUILT_IN_NUMBER(double, double_number, 64, 0x7ff0000000000000, "d", __double_as_longlong, __longlong_as_double,
-                        "0d8000000000000000", __dmul_rn)
+CULPRIT_BUILT_IN_NUMBER(float, float_number, 32, 0x7f800000, __float_as_uint, __uint_as_float)
+CULPRIT_BUILT_IN_NUMBER(double, double_number, 64, 0x7ff0000000000000, __double_as_longlong, __longlong_as_double)
 #undef CULPRIT_BUILT_IN_NUMBER
+#undef CULPRIT_IS_NAN
 
 /// One of the toolkit's structs. Its conversions may be turned off, and its header may not have been included yet.
 template <class Bits, u32 Kind, u32 Lane, u64 Infinity>
@@ -132,7 +148,7 @@ template <> struct number<__nv_bfloat162> : packed_number<u32, bfloat_pair, 16, 
 /// PyTorch's Half and BFloat16, which compute in `float`. They are known by their shape, since their namespace has changed before.
 template <class T>
 struct number<T, typename std::enable_if<sizeof(typename T::from_bits_t) && sizeof(T) == 2>::type>
-    : real_number<widened_number, 32, 0x7f800000, false> {
+    : real_number<std::numeric_limits<T>::max_exponent == 16 ? widened_half : widened_bfloat, 32, 0x7f800000, false> {
   static __device__ CULPRIT_SMALL u64 bits(T value) { return __float_as_uint(static_cast<float>(value)); }
   template <class A, class B> static __device__ CULPRIT_SMALL u64 separate_product(A a, B b) { return bits(a * b); }
 };

@@ -87,9 +87,9 @@ enum float_bits : u32 {
   tests_infinity = 2,
   /// It adds or subtracts.
   is_sum = 4,
-  /// It is a product that is an operand of a sum, and is tested with that.
-  is_fused = 8,
-  /// It is any other product that is written with `*`. The test has a multiplication of its own.
+  /// It is a product that is tested with the operation whose operand it is, so that no check uses its result.
+  is_untouched = 8,
+  /// It is a product that is written with `*` and ends its group. The test has a multiplication of its own.
   is_worked_out_twice = 16,
   /// This one is in a record's flags: the group's last result is NaN.
   gave_nan = 1u << 13
@@ -107,8 +107,9 @@ enum number_kind : u32 {
   double_number,
   half_number,
   bfloat_number,
-  /// A number of 16 bits that is recorded as a `float`.
-  widened_number,
+  /// PyTorch's two numbers of 16 bits, which are recorded as a `float`.
+  widened_half,
+  widened_bfloat,
   half_pair,
   bfloat_pair,
   float_pair

@@ -70,7 +70,7 @@ struct operation_info {
   struct {
     /// Empty for a literal.
     const char* text;
-    /// The word of the record at which it starts. -1 for a product that is fused, and so is not recorded.
+    /// The word of the record at which it starts. -1 for a product that is untouched, and so is not recorded.
     int word;
     /// The row of the group whose result it is, or -1.
     int made_by;

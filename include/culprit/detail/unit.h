@@ -37,6 +37,15 @@ static __device__ device_state* unit_state;
 /// The directory of spans.h. Null until the runtime binds this unit.
 static __constant__ const span* unit_spans;
 #endif
+#ifndef __CUDA_ARCH__
+// The host registers each device variable. hidden_branch.h says what these are for.
+#ifdef CULPRIT_UNIT_FLOATS
+static __device__ __attribute__((used)) void (*first_number_function)(u64);
+#endif
+#ifdef CULPRIT_UNIT_INTEGERS
+static __device__ __attribute__((used)) void (*first_integer_function)(u64);
+#endif
+#endif
 #ifdef CULPRIT_UNIT_CALL_NOTES
 /// The words of call_notes.h. Null until the runtime binds this unit.
 static __constant__ u32* unit_call_notes;
@@ -101,13 +110,6 @@ template <class T> void rethrow_as(const void*) {}
 #endif
 #if defined(CULPRIT_UNIT_FLOATS) && defined(__CUDA_ARCH__)
 #include "float_checks.h"
-#elif defined(CULPRIT_UNIT_FLOATS)
-namespace culprit {
-namespace detail {
-/// The host registers each device variable. hidden_branch.h says what this one is for.
-static __device__ __attribute__((used)) void (*first_number_function)(u64);
-} // namespace detail
-} // namespace culprit
 #endif
 #if defined(CULPRIT_UNIT_INTEGERS) && defined(__CUDA_ARCH__)
 #include "integer_checks.h"

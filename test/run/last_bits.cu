@@ -1,8 +1,10 @@
-// --bounds does not change which multiplications nvcc fuses with an addition, so results keep their bits.
+// The checks of expressions do not change which multiplications nvcc fuses with an addition, so results keep their bits.
 // RUN: %culprit --strict %target %s -o %t.plain
 // RUN: %culprit --strict --bounds %target %s -o %t.bounds
 // RUN: %t.plain > %t.expected
 // RUN: %t.bounds | diff %t.expected -
+// RUN: %culprit --strict --nan --inf --overflow %target %s -o %t.arithmetic && %t.arithmetic | diff %t.expected -
+// RUN: %if gpu %{ %culprit --strict --nan --bounds %target %s -o %t.both && %t.both | diff %t.expected - %}
 #include <cstdio>
 #include <cstring>
 #include <initializer_list>
