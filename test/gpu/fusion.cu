@@ -24,11 +24,12 @@ FORM(returned, out[i] = c - square(a))
 FORM(passed, out[i] = less(a * b, c))
 FORM(loop, T sum = d; for (int k = 0; k < 4; ++k) sum -= in[i + k] * in[k]; out[i] = sum)
 
-__global__ void library(const float* in, float* out) {
-  const int i = threadIdx.x;
-  const float x = in[i], y = __logf(x);
-  out[i] = (y - x) + (expf(x) - 1) * tanhf(x) + x / 3 - powf(x, 2.0f) - rsqrtf(x) * x;
-}
+FORM(logarithm, const T y = __logf(a); out[i] = y - b)
+FORM(exponential, out[i] = (expf(a) - 1) * b)
+FORM(by_a_constant, out[i] = b + a / 3)
+FORM(power, out[i] = b - powf(a, 2.0f))
+FORM(reciprocal_root, T v = a; v = v / blockDim.x; out[i] = 1.0f / sqrtf(v + 1e-5f))
+FORM(stored_root, const T root = std::sqrt(a); out[i] = 1 / root)
 __global__ void intrinsics(const __half2* in, __half2* out) {
   const __half2 product = __hmul2(in[threadIdx.x], in[1]);
   out[threadIdx.x] = __hadd2(__hmul2(in[2], in[3]), __hsub2(product, in[4]));
@@ -57,5 +58,6 @@ template <class T> void print_hashes() {
 
 int main() {
   print_hashes<float>(), print_hashes<double>(), print_hashes<__half>(), print_hashes<__half2>(), print_hashes<__nv_bfloat16>();
-  PRINT(library), PRINT(intrinsics);
+  PRINT(logarithm<float>), PRINT(exponential<float>), PRINT(by_a_constant<float>), PRINT(power<float>);
+  PRINT(reciprocal_root<float>), PRINT(stored_root<float>), PRINT(intrinsics);
 }

@@ -13,6 +13,10 @@
 __device__ float3 operator*(float3 a, float s) { return make_float3(a.x * s, a.y * s, a.z * s); }
 __device__ float3 operator+(float3 a, float3 b) { return make_float3(a.x + b.x, a.y + b.y, a.z + b.z); }
 
+__device__ float3 operator/(float3 a, float s) { return a * (1 / s); }
+template <class T> __device__ T share(T total, int count) { return total / count; }
+#define HALF_OF_LAST(sum) sum / 2
+
 namespace elsewhere {
 __device__ float2 operator*(float2 a, float s) { return make_float2(a.x * s, a.y * s); }
 template <class T> __device__ T twice(T value) { return value * 2.0f; }
@@ -67,6 +71,7 @@ __device__ int count_call(int& calls) { return ++calls; }
 __global__ void compute(float x, int n, float* out) {
   SHOWN(scaled_sum(x, x, 3) + scaled_sum(make_float3(x, 1, 2), make_float3(3, 4, x), 2).z + scaled_sum(n, n, 1.5f));
   SHOWN(elsewhere::twice(x) + elsewhere::twice(make_float2(x, x)).y);
+  SHOWN(share(x, n) + share(7, n) + share(make_float3(x, 1, 2), n).x + (HALF_OF_LAST(n < x)));
   SHOWN(advanced(n, 2) + advanced(x, 2) + (advanced(out, 2) - out));
   add_to(x, 1.0f) = add_to(n, 1);
   SHOWN(x + n);

@@ -7,7 +7,7 @@ namespace culprit::tool {
 
 /// Of two wrappers round the same text, the one whose layer comes first goes outside. Within a layer, so does the one whose text
 /// sorts first.
-enum class wrap_layer : std::uint8_t { float_operand, integer_operand, first_factor, converted_value, other };
+enum class wrap_layer : std::uint8_t { float_operand, integer_operand, first_factor, argument, converted_value, other };
 
 /// The edits of one file, or of one macro's body at one use.
 class home_edits {

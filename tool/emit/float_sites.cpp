@@ -57,10 +57,12 @@ site_texts edit_site(site_editor& editor, const planned_site& site, const float_
                          wrap_layer::converted_value);
   } else {
     editor.wrap_in_macro(site, "result", step + ".result(__VA_ARGS__)", wrap_layer::other);
+    // nvcc must see a literal where it is written, as in `1 / sqrtf(x)`. It is finite, and no report shows it.
     for (const auto& [which, operand] : llvm::enumerate(planned.operands))
-      editor.wrap_in_macro(site, "argument",
-                           llvm::formatv("{0}.argument<{1}, {2}>(__VA_ARGS__)", step, which, place_of(operand)),
-                           wrap_layer::float_operand, which);
+      if (!facts.operand_texts[which].empty())
+        editor.wrap_in_macro(site, "argument",
+                             llvm::formatv("{0}.argument<{1}, {2}>(__VA_ARGS__)", step, which, place_of(operand)),
+                             wrap_layer::argument, which);
   }
   return {"NaN or infinity: " + site.fact.text};
 }

@@ -46,7 +46,7 @@ void plan_integer_operations(unit_plan& plan) {
       site->is_listed = false;
       if (!bits) site->status = site_status::compiled_out;
     }
-    if (!facts.exact_is_wide) bits |= detail::exact_is_narrow;
+    bits |= facts.exact_bits & (detail::exact_is_narrow | detail::exact_is_value | detail::exact_is_signed_value);
     site->fact.message = std::string(1, facts.sign);
   }
 }

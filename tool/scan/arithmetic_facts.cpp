@@ -8,7 +8,7 @@ void integer_facts::merge(const integer_facts& other) {
   operation_facts::merge(other);
   may_be_undefined |= other.may_be_undefined;
   may_arrive_wrong |= other.may_arrive_wrong;
-  exact_is_wide |= other.exact_is_wide;
+  exact_bits &= other.exact_bits;
   may_wrap |= other.may_wrap;
   has_other_types |= other.has_other_types;
   target.merge(other.target);

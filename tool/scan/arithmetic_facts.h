@@ -38,7 +38,7 @@ enum class operation_form : std::uint8_t {
   negation,
   /// `++a` or `a--`. It is the operand.
   step,
-  /// It is the call, and site_fact::parts has the arguments.
+  /// It is the call, and site_fact::parts has the arguments. The division of real numbers is edited in this way too.
   call,
   /// It is the value that is converted.
   conversion
@@ -87,8 +87,10 @@ struct operation_facts {
 
 /// include/culprit/detail/integer_checks.h says what a target is.
 struct integer_facts : operation_facts {
-  /// As detail::integer_bits has them. The last is the opposite of `exact_is_narrow`.
-  bool may_be_undefined = false, may_arrive_wrong = false, exact_is_wide = false;
+  /// As detail::integer_bits has them.
+  bool may_be_undefined = false, may_arrive_wrong = false;
+  /// Those of the bits about its exact result that hold.
+  unsigned exact_bits = ~0U;
   /// It is unsigned, and may wrap on its way to a target.
   bool may_wrap = false;
   /// In some instantiation it is not an operation of integers.

@@ -88,9 +88,20 @@ std::optional<float_operation> conversion_of(const Expr& expression, const ASTCo
                          target};
 }
 
-std::optional<float_operation> float_operation_of(const Expr& expression, const scan_context& context) {
+/// Under --use_fast_math, nvcc rewrites `1 / sqrtf(x)` and the like only where it sees them in one function. So a division stays where
+/// it is written, if its text allows.
+float_operation with_form(operation found, scan_context& context) {
+  const auto can_edit = [&](const Expr* part) {
+    return llvm::expectedToOptional(context.anchor_of(part->getSourceRange())).has_value();
+  };
+  if (found.sign == '/' && !found.assigns && can_edit(found.whole) && llvm::all_of(found.operands, can_edit))
+    found.form = operation_form::call;
+  return {found};
+}
+
+std::optional<float_operation> float_operation_of(const Expr& expression, scan_context& context) {
   if (const std::optional<operation> found = operator_of(expression))
-    return found->form == operation_form::infix && found->sign != '%' ? std::optional(float_operation{*found})
+    return found->form == operation_form::infix && found->sign != '%' ? std::optional(with_form(*found, context))
                                                                       : std::nullopt;
   if (const auto* call = dyn_cast<CallExpr>(&expression); call && !isa<CXXOperatorCallExpr>(call))
     return math_call_of(*call, context);

@@ -1,6 +1,8 @@
 // The operations that --overflow checks. include/culprit/detail/integer_checks.h says what a target is.
 #include "tool/scan/operations.h"
 
+#include "culprit/detail/record.h"
+
 #include "clang/AST/ASTContext.h"
 
 namespace culprit::tool {
@@ -144,7 +146,10 @@ void judge_exact_operation(const operation& found, QualType type, integer_facts&
   const std::optional<value_range> allowed = allowed_range(use, type, ast);
   facts.may_arrive_wrong = allowed && !exact.is_within(*allowed);
   facts.may_wrap = use.user && !exact.is_within(own) && reaches_target(found, at.path, ast);
-  facts.exact_is_wide = !exact.is_within({INT64_MIN, INT64_MAX});
+  const __int128_t half = __int128_t{1} << (ast.getIntWidth(type) - 1);
+  if (!exact.is_within({INT64_MIN, INT64_MAX})) facts.exact_bits &= ~detail::exact_is_narrow;
+  if (!exact.is_within(own)) facts.exact_bits &= ~detail::exact_is_value;
+  if (!exact.is_within({-half, half - 1})) facts.exact_bits &= ~detail::exact_is_signed_value;
 
   const bool is_converted = !use.converted_to.isNull();
   facts.target.name = use.is_offset  ? "culprit::detail::as_offset"

@@ -107,8 +107,13 @@ value_range range_finder::range_of_variable(const DeclRefExpr& use) {
   // That holds only if the counter neither wraps at its last step, nor is changed by the comparison's conversion.
   const value_range compared = range_of_type(counter->condition->getLHS()->getType(), *ast_);
   const value_range after = exact_range(adds ? '+' : '-', inside, step);
-  const bool is_whole =
-      after.is_within(range_of_type(use.getType(), *ast_)) && after.is_within(compared) && first.is_within(compared);
+  // A step that is worked out in the counter's own signed type does not wrap: it is undefined, and is itself checked.
+  const QualType step_type = unary ? use.getType() : compound->getComputationResultType();
+  const bool cannot_wrap = step_type->isSignedIntegerType() && ast_->getIntWidth(step_type) >= 32 &&
+                           ast_->hasSameUnqualifiedType(step_type, use.getType());
+  const bool is_whole = first.is_within(compared) && inside.is_within(compared) &&
+                        ((cannot_wrap && (adds || compared.low < 0)) ||
+                         (after.is_within(range_of_type(use.getType(), *ast_)) && after.is_within(compared)));
   return is_whole ? inside : unknown;
 }
 

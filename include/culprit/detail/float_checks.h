@@ -7,6 +7,7 @@
 //
 //   a * b + c   a * with_check(step_1, b) + with_check(step_2, c)
 //   sqrtf(x)    step.result(sqrtf(step.argument<0>(x)))
+//   a / b       step.result(step.argument<0>(a) / step.argument<1>(b))
 //   h = x       h = step.converted<__half>(x)
 #pragma once
 #pragma GCC system_header
@@ -106,9 +107,14 @@ template <u32 Bits, u32 Index, u32 Group, u32 Tests, u32 Flags> struct float_ste
     return static_cast<T&&>(value);
   }
 
-  template <class T> CULPRIT_INLINE CULPRIT_CONSTEXPR T result(T value) const {
+  template <class T> CULPRIT_INLINE CULPRIT_CONSTEXPR if_taken<float_step, T, T> result(T value) const {
     if (!CULPRIT_IS_CONSTANT_EVALUATED) finish(value, is_real<T>());
     return value;
+  }
+
+  /// A division may give a class. It is returned by value, since the caller may keep it beyond the statement.
+  template <class T> CULPRIT_INLINE constexpr if_taken<float_step, T, T, false> result(T&& value) const {
+    return static_cast<T&&>(value);
   }
 
   template <class Target, class Place, class T>

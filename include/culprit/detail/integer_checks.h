@@ -70,7 +70,8 @@ template <class T> CULPRIT_INLINE constexpr bool is_undefined(T a, T b, sign_tag
 }
 template <class T> CULPRIT_INLINE constexpr bool is_undefined(T a, T b, sign_tag<'*'>) {
   typedef typename std::conditional<sizeof(T) == 4, i64, i128>::type wide;
-  return std::is_signed<T>::value && wide(a) * wide(b) != wide(T(wide(a) * wide(b)));
+  return std::is_signed<T>::value &&
+         T(wide(a) * wide(b) >> 8 * sizeof(T)) != (has_sign(wrapping<'*'>(a, b)) ? T(-1) : T(0));
 }
 
 /// Whether a result of type T, whose exact value is given, arrives in Target as another number. A negative number that goes
@@ -155,9 +156,11 @@ template <u32 Bits, class Target, u32 Flags> struct integer_check {
   CULPRIT_INLINE CULPRIT_CONSTEXPR with_exact<T, exact_type> work_out(A a, B b) const {
     if (Bits & may_be_undefined) fail_if<T>(is_undefined(T(plain(a)), T(plain(b)), sign_tag<Sign>()), a, b);
     const T value = native<Sign>::apply(plain(a), plain(b));
-    const bool may_wrap = !std::is_signed<T>::value && Sign != '/' && Sign != '%';
-    const exact_type exact =
-        may_wrap ? wrapping<Sign>(exact_type(exact_of(a)), exact_type(exact_of(b))) : exact_type(value);
+    const bool may_wrap = !std::is_signed<T>::value && Sign != '/' && Sign != '%' && !(Bits & exact_is_value);
+    const exact_type exact = !may_wrap ? exact_type(value)
+                             : Bits & exact_is_signed_value
+                                 ? exact_type(typename std::make_signed<T>::type(value))
+                                 : wrapping<Sign>(exact_type(exact_of(a)), exact_type(exact_of(b)));
     if (Bits & may_arrive_wrong) fail_if<typename arrival<To, T>::limit>(arrival<To, T>::is_wrong(value, exact), a, b);
     return with_exact<T, exact_type>{value, exact};
   }

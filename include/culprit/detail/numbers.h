@@ -71,11 +71,14 @@ static __device__ CULPRIT_SMALL u64 hidden(u64 bits) {
   asm("" : "+l"(bits));
   return bits;
 }
-#define CULPRIT_IS_NAN(value, by_bits) (by_bits)
+#define CULPRIT_TEST(by_value, by_bits) (by_bits)
 #else
 static __device__ CULPRIT_SMALL u64 hidden(u64 bits) { return bits; }
-#define CULPRIT_IS_NAN(value, by_bits) (value != value)
+#define CULPRIT_TEST(by_value, by_bits) (by_value)
 #endif
+
+static __device__ CULPRIT_SMALL float magnitude_of(float value) { return fabsf(value); }
+static __device__ CULPRIT_SMALL double magnitude_of(double value) { return fabs(value); }
 
 /// A 1 that ptxas knows and the compiler does not. nvcc would count assembly as a load, which changes the products that it chooses.
 static __device__ CULPRIT_SMALL u64 hidden_one() {
@@ -92,7 +95,13 @@ static __device__ CULPRIT_SMALL u64 hidden_one() {
   template <> struct number<T> : real_number<Kind, Lane, Infinity, false> {                                            \
     static __device__ CULPRIT_SMALL u64 bits(T value) { return hidden(u64(to_bits(value))); }                          \
     static __device__ CULPRIT_SMALL bool is_nan(u64 bits) {                                                            \
-      return CULPRIT_IS_NAN(from_bits(bits), real_number::is_nan(bits));                                               \
+      return CULPRIT_TEST(from_bits(bits) != from_bits(bits), real_number::is_nan(bits));                              \
+    }                                                                                                                  \
+    static __device__ CULPRIT_SMALL u32 infinite(u64 bits) {                                                           \
+      return CULPRIT_TEST(magnitude_of(from_bits(bits)) == from_bits(Infinity) ? 3 : 0, real_number::infinite(bits));  \
+    }                                                                                                                  \
+    static __device__ CULPRIT_SMALL u32 not_finite(u64 bits) {                                                         \
+      return CULPRIT_TEST(magnitude_of(from_bits(bits)) < from_bits(Infinity) ? 0 : 3, real_number::not_finite(bits)); \
     }                                                                                                                  \
     static __device__ CULPRIT_SMALL u64 as_sum(u64 value) {                                                            \
       return bits(from_bits(value) + from_bits(hidden_one() << (Lane - 1)));                                           \
@@ -104,7 +113,7 @@ static __device__ CULPRIT_SMALL u64 hidden_one() {
 CULPRIT_BUILT_IN_NUMBER(float, float_number, 32, 0x7f800000, __float_as_uint, __uint_as_float)
 CULPRIT_BUILT_IN_NUMBER(double, double_number, 64, 0x7ff0000000000000, __double_as_longlong, __longlong_as_double)
 #undef CULPRIT_BUILT_IN_NUMBER
-#undef CULPRIT_IS_NAN
+#undef CULPRIT_TEST
 
 /// One of the toolkit's structs. Its conversions may be turned off, and its header may not have been included yet.
 template <class Bits, u32 Kind, u32 Lane, u64 Infinity>

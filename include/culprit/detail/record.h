@@ -76,6 +76,9 @@ enum integer_bits : u32 {
   hands_on_exact = 4,
   /// Its exact result always fits in 64 bits.
   exact_is_narrow = 8,
+  /// It always fits in its own type, or in the signed type of that size. So it need not be worked out apart.
+  exact_is_value = 16,
+  exact_is_signed_value = 32,
   /// These two are in a record's flags, and describe the type that the result does not fit in.
   limit_is_unsigned = 1u << 13,
   limit_has_64_bits = 1u << 14
@@ -89,7 +92,7 @@ enum float_bits : u32 {
   is_sum = 4,
   /// It is a product that is tested with the operation whose operand it is, so that no check uses its result.
   is_untouched = 8,
-  /// It is a product that is written with `*` and ends its group. The test has a multiplication of its own.
+  /// It is a product that is written with `*` and ends its group. The test works it out for itself.
   is_worked_out_twice = 16,
   /// This one is in a record's flags: the group's last result is NaN.
   gave_nan = 1u << 13
