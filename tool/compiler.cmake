@@ -79,8 +79,6 @@ culprit_set_defaults(culprit_compiler)
 target_link_libraries(culprit_compiler PUBLIC culprit_llvm PRIVATE culprit_clang culprit_tool_ptx culprit_tool_support)
 # Clang's own code takes nearly all of a run, and its headers are slow to optimise.
 target_compile_options(culprit_compiler PRIVATE -O1 -Wno-nonnull)
-# This halves the time of a build. clang-tidy cannot read GCC's precompiled headers, so only the build of a wheel has it.
-if(SKBUILD)
-  target_precompile_headers(culprit_compiler PRIVATE
-    <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/DeclTemplate.h> <clang/AST/ExprCXX.h> <clang/AST/StmtCXX.h>)
-endif()
+# This halves the time of a build.
+target_precompile_headers(culprit_compiler PRIVATE
+  <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/DeclTemplate.h> <clang/AST/ExprCXX.h> <clang/AST/StmtCXX.h>)

@@ -1,4 +1,4 @@
-"""What checks cost inside kernels: asserts against their baselines, --bounds against compute-sanitizer, and arithmetic."""
+"""What checks cost inside kernels: asserts against their baselines, --bounds against compute-sanitizer, arithmetic."""
 
 import statistics
 

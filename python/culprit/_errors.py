@@ -160,7 +160,7 @@ class InvalidSharedMemory(LaunchError):
 class KernelError(Error):
     """A kernel ran and failed. A `throw` in device code is raised as this class itself."""
 
-    types = ("kernel_error", "throw")
+    types: ClassVar[tuple[str, ...]] = ("kernel_error", "throw")
 
 
 class DeviceAssertionError(KernelError):

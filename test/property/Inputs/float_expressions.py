@@ -1,6 +1,6 @@
-"""Writes a program of random floating-point statements. Usage: float_expressions.py PROGRAM. PROPERTY_SEED picks another.
+"""Writes a program of random floating-point statements. float_trials.h says what the program does with them.
 
-float_trials.h says what the program does. Each function runs on the device, and on the host with a class in the place of `float`.
+Usage: float_expressions.py PROGRAM. PROPERTY_SEED picks another program.
 """
 
 import os
