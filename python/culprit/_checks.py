@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import inspect
+from collections.abc import Callable
 from contextlib import ContextDecorator
 from types import TracebackType
+from typing import Any, TypeVar
 
 from culprit._bridge import as_report, library, with_size
 from culprit._errors import Error, Report
 from culprit._scopes import Scope, error_of_call, wait_for_all_failures, wait_for_failure
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def check() -> None:
@@ -18,6 +23,8 @@ def check() -> None:
 
 def configure(text: str) -> None:
     """Changes run-time options, such as "check=deferred". A bad one raises InvalidArgument, and changes nothing."""
+    if not isinstance(text, str):
+        raise TypeError(f"the options must be a str, not {type(text).__name__}")
     scope = Scope()
     if failure := error_of_call(library().culprit_python_configure(*with_size(text)), scope):
         raise failure
@@ -40,6 +47,12 @@ class checked(ContextDecorator):  # noqa: N801
             raise TypeError("culprit.checked needs its parentheses: @culprit.checked()")
         self.label = label
         self.scopes: list[Scope] = []
+
+    def __call__(self, function: Function) -> Function:
+        suspends = (inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction)
+        if any(test(function) for test in suspends):
+            raise TypeError("culprit.checked cannot decorate a coroutine or a generator; use `with` inside it")
+        return super().__call__(function)
 
     def _recreate_cm(self) -> checked:
         # A decorated function may run on several threads at once.

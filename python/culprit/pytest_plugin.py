@@ -6,6 +6,9 @@ caught, as with pytest.raises, is the test's own business.
 
 from __future__ import annotations
 
+import os
+import subprocess
+import sys
 from collections.abc import Generator
 from typing import Any
 
@@ -13,6 +16,7 @@ import pytest
 
 from culprit._bridge import library
 from culprit._errors import Error
+from culprit._installation import tool
 from culprit._scopes import Scope, wait_for_all_failures
 
 
@@ -72,5 +76,14 @@ def as_raised(failure: Error) -> pytest.ExceptionInfo[BaseException]:
         return pytest.ExceptionInfo.from_current()
 
 
+def warn_of_bad_options() -> None:
+    """The runtime ends a process for these as checked code is loaded. By then pytest hides what it prints."""
+    if options := os.environ.get("CULPRIT_OPTIONS"):
+        command = [tool(), f"--defaults={options}", "flags", "--prefix"]
+        answer = subprocess.run(command, capture_output=True, text=True, check=False)
+        print(answer.stderr.replace("--defaults", "CULPRIT_OPTIONS"), end="", file=sys.stderr)
+
+
 def pytest_configure(config: pytest.Config) -> None:
+    warn_of_bad_options()
     config.pluginmanager.register(Watch(), "culprit-watch")

@@ -66,6 +66,12 @@ constexpr float host_constant = 0.25f;
 ON_BOTH_SIDES(curve, x * x + sqrtf(x))
 #define SHOWN(value) printf("%s = %g\n", #value, double(value))
 
+#if __cplusplus >= 201703L
+template <class... T> __device__ auto folded(T... values) { return (values + ...) + (1 * ... * (values * 2)) + (values + ... + 0.f); }
+#else
+template <class T> __device__ float folded(T a, T b) { return (a + b) + (a * 2) * (b * 2) + (a + b); }
+#endif
+
 __device__ int count_call(int& calls) { return ++calls; }
 
 __global__ void compute(float x, int n, float* out) {
@@ -93,6 +99,9 @@ __global__ void compute(float x, int n, float* out) {
   assert(x * 2 > n + 1 && n * n > 0);
   decltype(x * n) typed{x / sizeof(x * 2.0)};
   SHOWN(typed + curve_on_device(2) + __half2float(__hmul(__float2half(typed), __float2half(2))));
+  __half2 pair = __floats2half2_rn(1, 2);
+  pair += {1, 2};
+  SHOWN(folded(1.5f * n, 2.0f) + folded(n, n) + __low2float(__hfma2(pair, pair, {1, 2})));
   if (n > 100) goto end;
   SHOWN(n % 3 ? x * 2 : x / 2);
 end:;

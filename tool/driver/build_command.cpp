@@ -50,7 +50,7 @@ llvm::Error keep_caches_apart(const std::string& scratch, const std::string& mar
   // setuptools reads one such file, so the user's own is left in place.
   if (!variable("DIST_EXTRA_CONFIG").empty()) return llvm::Error::success();
   set_variable("DIST_EXTRA_CONFIG", scratch + "/setuptools.cfg");
-  return write_file(scratch + "/setuptools.cfg", "[build]\nbuild_temp = build/temp.culprit\n[build_ext]\nforce = 1\n");
+  return write_file(scratch + "/setuptools.cfg", "[build]\nbuild_base = build/culprit\n[build_ext]\nforce = 1\n");
 }
 
 /// Returns the path of the log.

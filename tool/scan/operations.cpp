@@ -151,6 +151,11 @@ std::string why_not_wrapped(const operation& found, const scan_context& context,
     return "it is in a constexpr function of C++11";
   if (llvm::any_of(found.operands, [&](const Expr* operand) { return is_promoted_otherwise(*operand, ast); }))
     return "an operand is a bit-field";
+  const auto character_at = [&](SourceLocation location) { return *ast.getSourceManager().getCharacterData(location); };
+  // Each step of an instantiated fold has the place of the `...`.
+  if (found.sign != conversion_sign && character_at(found.mark) == '.') return "it is part of a fold expression";
+  if (llvm::any_of(found.operands, [&](const Expr* operand) { return character_at(operand->getBeginLoc()) == '{'; }))
+    return "an operand is a list in braces";
   if (found.form == operation_form::call || found.form == operation_form::conversion) return "";
 
   const Expr& left = *found.operands.front();

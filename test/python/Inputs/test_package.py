@@ -49,6 +49,18 @@ def test_functions_work_without_checked_code():
         culprit.configure("colour=red")
 
 
+def test_checked_refuses_what_it_cannot_wait_for():
+    async def coroutine():
+        pass
+
+    def generator():
+        yield
+
+    for function in (coroutine, generator):
+        with pytest.raises(TypeError, match="use `with` inside it"):
+            culprit.checked()(function)
+
+
 def test_bad_options_of_enable():
     with pytest.raises(TypeError, match="bound"):
         culprit.enable(bound=True)
