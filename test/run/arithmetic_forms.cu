@@ -68,7 +68,9 @@ ON_BOTH_SIDES(curve, x * x + sqrtf(x))
 
 #if __cplusplus >= 201703L
 template <class... T> __device__ auto folded(T... values) { return (values + ...) + (1 * ... * (values * 2)) + (values + ... + 0.f); }
+template <class... T> __device__ float mean_of(T... values) { return (values + ...) / float(sizeof...(T)); }
 #else
+__device__ float mean_of(int value) { return value; }
 template <class T> __device__ float folded(T a, T b) { return (a + b) + (a * 2) * (b * 2) + (a + b); }
 #endif
 
@@ -101,7 +103,7 @@ __global__ void compute(float x, int n, float* out) {
   SHOWN(typed + curve_on_device(2) + __half2float(__hmul(__float2half(typed), __float2half(2))));
   __half2 pair = __floats2half2_rn(1, 2);
   pair += {1, 2};
-  SHOWN(folded(1.5f * n, 2.0f) + folded(n, n) + __low2float(__hfma2(pair, pair, {1, 2})));
+  SHOWN(folded(1.5f * n, 2.0f) + folded(n, n) + mean_of(n) + __low2float(__hfma2(pair, pair, {1, 2})));
   if (n > 100) goto end;
   SHOWN(n % 3 ? x * 2 : x / 2);
 end:;

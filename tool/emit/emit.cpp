@@ -46,9 +46,9 @@ llvm::Expected<std::vector<output_file>> emit(const unit_facts& unit, const unit
   if (!paths) return paths.takeError();
 
   const bool is_opencl = request.language == dialect::opencl;
-  std::string opening = banner.str() + "\n";
+  std::string opening = (banner + "\n").str();
   if (!is_opencl)
-    opening += "#include \"" + unit_header.str() + "\"\n";
+    opening += ("#include \"" + unit_header + "\"\n").str();
   else if (!plan.sites.empty())
     opening += opencl_prelude() + macros;
 

@@ -14,8 +14,8 @@ site_texts edit_site(site_editor& editor, const planned_site& site, const intege
                                                     has_target ? in_detail("decayed<" + target + ">") : "void",
                                                     hex_literal(record_flags_of(site)), hex_literal(site.id)));
   const std::string function =
-      facts.form == operation_form::step ? std::string("before_step<'") + facts.sign + "'>" : "with_check";
-  editor.wrap_in_macro(site, "integer", in_detail(function) + "(" + check + ", __VA_ARGS__)",
+      facts.form == operation_form::step ? llvm::formatv("before_step<'{0}'>", facts.sign).str() : "with_check";
+  editor.wrap_in_macro(site, "integer", llvm::formatv("{0}({1}, __VA_ARGS__)", in_detail(function), check),
                        wrap_layer::integer_operand);
 
   site_texts texts{"integer overflow or division by zero: " + site.fact.text};

@@ -4,6 +4,7 @@
 
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"
+#include "clang/AST/DeclTemplate.h"
 #include "clang/Lex/Lexer.h"
 
 namespace culprit::tool {
@@ -58,6 +59,25 @@ bool is_found_through_operands(const operation& found) {
            const TagDecl* tag = operand->getType()->getAsTagDecl();
            return tag && tag->getEnclosingNamespaceContext()->Equals(home);
          });
+}
+
+bool may_have_pack(const FunctionDecl& pattern) {
+  for (const DeclContext* scope = &pattern; scope; scope = scope->getParent())
+    if (const TemplateParameterList* parameters = cast<Decl>(scope)->getDescribedTemplateParams())
+      if (llvm::any_of(*parameters, [](const NamedDecl* one) { return one->isTemplateParameterPack(); })) return true;
+  return false;
+}
+
+/// An instantiated fold has lost its parentheses, and its steps have no text of their own.
+bool touches_fold(const Expr& operation, const FunctionDecl& function) {
+  const FunctionDecl* pattern = function.getTemplateInstantiationPattern();
+  const SourceManager& sources = function.getASTContext().getSourceManager();
+  const auto is_fold_with = [&](const Stmt& part) {
+    return isa<CXXFoldExpr>(part) && !sources.isBeforeInTranslationUnit(operation.getEndLoc(), part.getBeginLoc()) &&
+           !sources.isBeforeInTranslationUnit(part.getEndLoc(), operation.getBeginLoc());
+  };
+  // Only a pack can be folded, and few functions have one.
+  return pattern && may_have_pack(*pattern) && any_in(pattern->getBody(), is_fold_with);
 }
 
 /// Empty if the text is not all in one place.
@@ -152,8 +172,7 @@ std::string why_not_wrapped(const operation& found, const scan_context& context,
   if (llvm::any_of(found.operands, [&](const Expr* operand) { return is_promoted_otherwise(*operand, ast); }))
     return "an operand is a bit-field";
   const auto character_at = [&](SourceLocation location) { return *ast.getSourceManager().getCharacterData(location); };
-  // Each step of an instantiated fold has the place of the `...`.
-  if (found.sign != conversion_sign && character_at(found.mark) == '.') return "it is part of a fold expression";
+  if (touches_fold(*found.whole, *at.function)) return "it has a fold expression, or is part of one";
   if (llvm::any_of(found.operands, [&](const Expr* operand) { return character_at(operand->getBeginLoc()) == '{'; }))
     return "an operand is a list in braces";
   if (found.form == operation_form::call || found.form == operation_form::conversion) return "";
