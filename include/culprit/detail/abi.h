@@ -7,7 +7,6 @@
 #include "site.h"
 
 #include <cstddef>
-#include <cstdint>
 
 // NOLINTBEGIN(modernize-*,performance-enum-size): this header is C++11.
 extern "C" {
@@ -135,9 +134,9 @@ struct culprit_engine {
   void (*serve_python)(const culprit_python_call* (*locate)());
   /// Null if none has been added.
   const culprit_binary* (*first_binary)();
-  std::uint64_t (*count_of_reports)();
+  std::size_t (*count_of_reports)();
   /// As JSON. Its data is null if the report has been forgotten.
-  culprit_text (*recall_report)(std::uint64_t number, bool* is_this_threads);
+  culprit_text (*recall_report)(std::size_t number, bool* is_this_threads);
   /// As check_device, for each context in which a checked kernel has been launched. It creates none.
   const culprit_raised* (*check_contexts)(const culprit_caller* caller);
   /// Gives the callbacks what they would get at exit, and clears them.

@@ -8,7 +8,6 @@
 #include "inlining.h"
 #include "record.h"
 
-#include <cstdint>
 #include <limits>
 #include <type_traits>
 
@@ -19,6 +18,8 @@ struct __nv_bfloat162;
 
 namespace culprit {
 namespace detail {
+
+typedef unsigned short u16;
 
 /// Each specialisation has:
 ///   kind, bits(value)   how it is recorded
@@ -143,13 +144,13 @@ template <> struct number<float2> : packed_number<u64, float_pair, 32, 0x7f80000
       return product;                                                                                                  \
     }                                                                                                                  \
   };
-CULPRIT_FUSED_NUMBER(__half, std::uint16_t, half_number, 0x7c00, "f16", "h")
+CULPRIT_FUSED_NUMBER(__half, u16, half_number, 0x7c00, "f16", "h")
 CULPRIT_FUSED_NUMBER(__half2, u32, half_pair, 0x7c00, "f16x2", "r")
 #if __CUDA_ARCH__ >= 900
-CULPRIT_FUSED_NUMBER(__nv_bfloat16, std::uint16_t, bfloat_number, 0x7f80, "bf16", "h")
+CULPRIT_FUSED_NUMBER(__nv_bfloat16, u16, bfloat_number, 0x7f80, "bf16", "h")
 CULPRIT_FUSED_NUMBER(__nv_bfloat162, u32, bfloat_pair, 0x7f80, "bf16x2", "r")
 #else
-template <> struct number<__nv_bfloat16> : packed_number<std::uint16_t, bfloat_number, 16, 0x7f80> {};
+template <> struct number<__nv_bfloat16> : packed_number<u16, bfloat_number, 16, 0x7f80> {};
 template <> struct number<__nv_bfloat162> : packed_number<u32, bfloat_pair, 16, 0x7f80> {};
 #endif
 #undef CULPRIT_FUSED_NUMBER
