@@ -36,6 +36,14 @@ function(culprit_instrument target)
   list(TRANSFORM arg_DEFAULTS PREPEND --defaults=)
   set_property(TARGET ${target} PROPERTY CULPRIT_OPTIONS ${options} ${arg_EXCLUDE} ${arg_DEFAULTS})
 
+  set_property(TARGET ${target} PROPERTY CULPRIT_IS_INSTRUMENTED TRUE)
+  _culprit_link_runtime(${target})
+  # Last of all, so that a launcher that the project sets later does not replace this one.
+  cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [[${CMAKE_SOURCE_DIR}]] CALL _culprit_finish ${target})")
+endfunction()
+
+function(_culprit_link_runtime target)
+  get_target_property(type ${target} TYPE)
   # By property, because target_link_libraries would have to match the signature that the project uses.
   add_dependencies(${target} culprit::culprit)
   set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES culprit::runtime)
@@ -45,9 +53,14 @@ function(culprit_instrument target)
     get_target_property(headers culprit::runtime INTERFACE_INCLUDE_DIRECTORIES)
     set_property(TARGET ${target} APPEND PROPERTY INTERFACE_INCLUDE_DIRECTORIES "$<BUILD_INTERFACE:${headers}>")
   endif()
+endfunction()
 
-  # Last of all, so that a launcher that the project sets later does not replace this one.
-  cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [[${CMAKE_SOURCE_DIR}]] CALL _culprit_set_launcher ${target})")
+function(_culprit_finish target)
+  if(CULPRIT_SIM)
+    _culprit_simulate_with_relatives(${target})
+  else()
+    _culprit_set_launcher(${target})
+  endif()
 endfunction()
 
 function(_culprit_set_launcher target)

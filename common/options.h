@@ -18,7 +18,7 @@ enum class option_id : std::uint8_t {
 #undef CULPRIT_OPTION
 };
 
-enum class option_type : std::uint8_t { choice, seconds, number, device_count, path };
+enum class option_type : std::uint8_t { choice, seconds, number, device_count, detectors, path };
 
 struct option_info {
   option_id id;
@@ -51,6 +51,28 @@ constexpr std::optional<std::uint8_t> index_of_choice(option_id id, std::string_
   return std::nullopt;
 }
 
+/// The bits of the option `detect`.
+enum detector : std::uint8_t { race_detector = 1, uninit_detector = 2, barrier_detector = 4, memory_detector = 8 };
+
+constexpr std::optional<std::uint8_t> parse_detectors(std::string_view text) {
+  constexpr std::pair<std::string_view, std::uint8_t> names[] = {
+      {"none", 0},
+      {"race", race_detector},
+      {"uninit", uninit_detector},
+      {"barrier", barrier_detector},
+      {"memory", memory_detector},
+      {"all", race_detector | uninit_detector | barrier_detector | memory_detector}};
+  std::uint8_t chosen = 0;
+  do {
+    std::string_view name = take_until(text, ",");
+    while (name.starts_with(' ')) name.remove_prefix(1);
+    const auto* const found = std::ranges::find(names, name, [](const auto& row) { return row.first; });
+    if (found == std::end(names)) return std::nullopt;
+    chosen |= found->second;
+  } while (!text.empty());
+  return chosen;
+}
+
 /// One option's value, in the field that suits its type. A choice is its index.
 struct option_setting {
   option_id id;
@@ -78,6 +100,10 @@ inline std::optional<option_setting> parse_option_value(const option_info& optio
   case option_type::number: is_valid = parse_number(setting.whole); break;
   case option_type::device_count:
     is_valid = parse_number(setting.whole) && setting.whole >= 1 && setting.whole <= max_simulated_devices;
+    break;
+  case option_type::detectors:
+    is_valid = parse_detectors(text).has_value();
+    setting.whole = parse_detectors(text).value_or(0);
     break;
   case option_type::path: setting.text = text; break;
   }

@@ -48,7 +48,8 @@ OPTIONS:
   --no-notes         do not say that NDEBUG has turned off every assert
   --exclude GLOB     leave the matching files as they are
   --defaults STRING  compile in run-time options, such as check=deferred:log=info
-  --gpu, --sim       choose where `run` runs
+  --sim              build for the simulator: with a compiler, `build` or `run`
+  --gpu              make `run` fail where there is no GPU
   --help, --version
 
 With -p, flags come from BUILD_DIR/compile_commands.json, and no FILE means every
@@ -90,8 +91,10 @@ llvm::Expected<int> dispatch(llvm::ArrayRef<std::string> words) {
                            .Case("explain", explain_command)
                            .Default(nullptr);
   if (command && words.size() == 2 && asks_for_help(words.back())) return print(usage);
-  if (options.target != run_target::any && command != run_command)
-    return failure("--gpu and --sim are options of `run`");
+  if (options.target == run_target::gpu && command != run_command) return failure("--gpu is an option of `run`");
+  const bool builds = !command || command == build_command || command == sim_command || command == run_command;
+  if (options.target == run_target::simulator && !builds && !enclosing_build::of_this_process())
+    return failure("--sim is an option of `build`, `run` and the launcher");
   if (command != explain_command)
     if (llvm::Error error = check_installation()) return error;
   return command ? command(words.drop_front(), options) : compile_command(words, options);

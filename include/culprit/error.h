@@ -76,6 +76,13 @@ struct caller {
   std::string address;
 };
 
+/// The second thread of a race, or of a wrong meeting at a barrier, and its line.
+struct other_party {
+  std::string file;
+  unsigned line = 0;
+  index3 block{}, thread{};
+};
+
 enum class transfer_direction : std::uint8_t { unknown, to_device, to_host, on_device };
 
 /// Everything that is known of one failure: the fields of the JSON report. Unknown text is empty.
@@ -130,6 +137,8 @@ struct __attribute__((abi_tag("v2"))) failure_report {
   known<caller> python;
   /// Of an arithmetic_error.
   std::string cause;
+  /// Of a race_error or a barrier_error.
+  known<other_party> other;
 
   /// False for the report of no failure.
   explicit operator bool() const { return !type.empty(); }
@@ -248,6 +257,24 @@ public:
   using kernel_error::kernel_error;
   /// "nan", "inf", "overflow" or "division_by_zero".
   const std::string& cause() const noexcept { return report().cause; }
+};
+
+class race_error : public kernel_error {
+public:
+  using kernel_error::kernel_error;
+  /// The earlier access.
+  const known<other_party>& other() const noexcept { return report().other; }
+};
+
+class uninitialized_error : public kernel_error {
+public:
+  using kernel_error::kernel_error;
+};
+
+class barrier_error : public kernel_error {
+public:
+  using kernel_error::kernel_error;
+  const known<other_party>& other() const noexcept { return report().other; }
 };
 
 class device_launch_error : public kernel_error {

@@ -12,6 +12,7 @@ from culprit._callbacks import on_failure, on_log
 from culprit._checks import check, checked, configure, last_report
 from culprit._errors import (
     BackendError,
+    BarrierError,
     BoundsError,
     CompilationError,
     DeviceArithmeticError,
@@ -29,8 +30,10 @@ from culprit._errors import (
     NoDevice,
     OutOfMemory,
     Report,
+    RaceError,
     TransferError,
     TrapError,
+    UninitializedError,
 )
 from culprit._extensions import enable
 
@@ -38,6 +41,7 @@ __version__ = "0.2.0"
 
 __all__ = [
     "BackendError",
+    "BarrierError",
     "BoundsError",
     "CompilationError",
     "DeviceArithmeticError",
@@ -55,8 +59,10 @@ __all__ = [
     "NoDevice",
     "OutOfMemory",
     "Report",
+    "RaceError",
     "TransferError",
     "TrapError",
+    "UninitializedError",
     "check",
     "checked",
     "configure",

@@ -71,6 +71,7 @@ class Error(RuntimeError):
     extent: Field[int | None] = Field(None)
     alignment: Field[int | None] = Field(None)
     cause: Field[str | None] = Field(None)
+    other: Field[dict[str, Any] | None] = Field(None)
     log: Field[str | None] = Field(None)
 
     types: ClassVar[tuple[str, ...]] = ()
@@ -185,6 +186,24 @@ class DeviceArithmeticError(KernelError):
     """`--nan`, `--inf` or `--overflow` stopped an operation. See `cause`."""
 
     types = ("arithmetic_error",)
+
+
+class RaceError(KernelError):
+    """The simulator found two accesses that nothing orders. See `other`."""
+
+    types = ("race_error",)
+
+
+class UninitializedError(KernelError):
+    """The simulator found the use of a value that nobody wrote."""
+
+    types = ("uninitialized_error",)
+
+
+class BarrierError(KernelError):
+    """The simulator found threads that meet wrongly. See `other`."""
+
+    types = ("barrier_error",)
 
 
 class DeviceLaunchError(KernelError):

@@ -2,6 +2,7 @@
 // has become of its kernel, how far its report has got, and which waits have been told.
 #pragma once
 
+#include "runtime/interface/binary.h"
 #include "runtime/launches/attribution.h"
 
 #include <driver_types.h>
@@ -47,6 +48,12 @@ struct claim : suspect_stream {
 };
 
 inline index3 to_index(const u32 (&parts)[3]) { return {parts[0], parts[1], parts[2]}; }
+
+/// Null unless the simulator has written the record for one of its findings.
+inline const culprit_finding* finding_of(const detail::record& written) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return written.site == 0 ? reinterpret_cast<const culprit_finding*>(written.operands[0]) : nullptr;
+}
 
 /// One grid's record. A failure has several when child grids of one launch fail, or several replays of a graph.
 struct grid_part {

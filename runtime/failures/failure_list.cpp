@@ -11,7 +11,10 @@ constexpr size_t most_undelivered = 4096, most_delivered = 1024;
 constexpr size_t records_compared = 32;
 
 evidence evidence_of(const detail::record& written) {
-  return {written.site, written.grid_id, to_index(written.grid_dim), to_index(written.block_dim), written.shared_bytes};
+  evidence seen{written.site, written.grid_id, to_index(written.grid_dim), to_index(written.block_dim),
+                written.shared_bytes};
+  if (const culprit_finding* const finding = finding_of(written)) seen.kernel = finding->kernel;
+  return seen;
 }
 
 /// Once it has been released or delivered, the progress of streams no longer says which launch it was.

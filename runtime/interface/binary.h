@@ -36,6 +36,35 @@ struct culprit_region {
   bool is_pooled;
 };
 
+/// The options that only the simulator has.
+struct culprit_simulator_options {
+  std::uint64_t seed;
+  int devices;
+  /// culprit::detector's bits.
+  unsigned detectors;
+  std::uint64_t shadow_limit_mib;
+};
+
+/// A fault that the simulator has found under the option `detect`. It sends one as a failed thread sends a record. That record's
+/// site is 0, and its first operand is the address of this, which is never freed.
+struct culprit_finding {
+  /// A culprit::detector.
+  unsigned detector;
+  /// The kernel's host function, or null for one that the device launched.
+  const void* kernel;
+  /// No text is null, and one that is not known is empty. `details` has a line for each.
+  const char *file, *source, *headline, *details, *hint;
+  unsigned line;
+
+  bool has_other;
+  const char* other_file;
+  unsigned other_line, other_block[3], other_thread[3];
+
+  /// As a bounds_error has them. The alignment is 0 unless the access was misaligned.
+  std::int64_t index, extent;
+  std::uint64_t alignment;
+};
+
 /// What the engine needs of a GPU that cudart cannot give. The engine has one for NVIDIA's driver, and the simulator brings
 /// its own.
 struct culprit_backend {
@@ -66,8 +95,9 @@ struct culprit_backend {
 
   /// Lines that say what ended a device's context, or null.
   const char* (*describe_fault)(int device);
-  /// Takes the options `seed` and `devices`.
-  void (*configure)(std::uint64_t seed, int devices);
+  void (*configure)(const culprit_simulator_options* options);
+  /// Takes the current context's detail::device_state, through which to send findings. Null if it finds none.
+  void (*send_findings_through)(void* state);
   /// Whether code can wait for a kernel without going through a shim, as code that uses NVIDIA's driver API can.
   bool has_other_ways_to_wait;
   /// Whether kernels run only while the host waits for them. Then a wait at exit must not give up.

@@ -88,7 +88,9 @@ std::vector<suspect> suspects_of_record(const evidence& record, std::span<const 
     return found;
   };
   const auto matches = [&](const suspect& one) {
-    return one.is_known() && has_size(*one.kernel, record) && one.kernel->code->may_reach(record.site);
+    return one.is_known() && has_size(*one.kernel, record) &&
+           (record.kernel ? one.kernel->code->host_function == record.kernel
+                          : one.kernel->code->may_reach(record.site));
   };
   const auto is_unknown = [&](const suspect& one) { return !one.is_known() && has_grid_id(*one.in_flight); };
   std::vector<suspect> found = own_grids([&](const suspect& one) { return matches(one) || is_unknown(one); });

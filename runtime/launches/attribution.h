@@ -20,6 +20,8 @@ struct evidence {
   bool is_site_in_known_kernel = true;
   /// The device launches some kernel that reaches the site.
   bool is_site_in_child_kernel = false;
+  /// The kernel's host function, which only a finding of the simulator's gives.
+  const void* kernel = nullptr;
 };
 
 /// A grid id that is known to lie between those of two launches.

@@ -9,6 +9,9 @@
 
 namespace culprit::runtime {
 
+/// The option `detect` is, or has been, on for the simulator, where any kernel can then write a record.
+inline constinit std::atomic<bool> simulator_has_detected = false;
+
 /// It never changes or moves once it has been looked up.
 struct kernel {
   /// Null for a prebuilt library's kernel, which was registered out of sight and has no site.
@@ -21,7 +24,10 @@ struct kernel {
   bool may_launch_children() const { return has(detail::launches_children) || has(detail::reaches_unknown); }
   bool is_pointer_parameter(size_t index) const;
   /// Whether a launch of it can write a record.
-  bool is_checked() const { return !group.reached_sites.empty() || may_launch_children(); }
+  bool is_checked() const {
+    return !group.reached_sites.empty() || may_launch_children() ||
+           simulator_has_detected.load(std::memory_order_relaxed);
+  }
 };
 
 void register_kernel(const void* host_function, const char* symbol);

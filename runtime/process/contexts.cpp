@@ -76,11 +76,16 @@ void bind_units(context_state& context) {
   const own_calls own(context);
   const std::vector<bindable_unit> units = bindable_units(context.units_bound);
   const std::string device = "device " + std::to_string(context.name.device);
-  const cudaError_t status = units.empty() || context.pinned() ? cudaSuccess : context.create_state();
+  const bool has_findings = context.backend.send_findings_through && simulator_has_detected;
+  if (is_on(option_id::detect) && !has_findings && !context.is_watched)
+    log(log_level::errors, "the option detect does nothing on a GPU; build with `culprit sim` to use it");
+  const cudaError_t status =
+      (units.empty() && !has_findings) || context.pinned() ? cudaSuccess : context.create_state();
   if (status != cudaSuccess && !is_sticky(status) && status != cudaErrorCudartUnloading)
     log(log_level::errors,
         "cannot set up the checks on " + device +
             ", so one that fails will trap, without its text or line: " + code_text(context.cudart, status));
+  if (status == cudaSuccess && has_findings) context.backend.send_findings_through(context.state());
   if (status == cudaSuccess && !units.empty()) {
     const void* const spans = any_unit_checks_bounds ? state().allocations.span_directory(context) : nullptr;
     // A unit with no image for this device cannot be bound, and cannot run either.

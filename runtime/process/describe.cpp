@@ -28,8 +28,9 @@ void for_each_block(const failure& failed, const auto& take) {
   for (const failed_block& block : failed.blocks && !failed.blocks->empty() ? *failed.blocks : std::span(&only, 1)) {
     if (std::exchange(last_site, block.site) != block.site) {
       const std::optional<site> where = find_site(block.site);
-      status.file = where ? where->file : "";
-      status.line = where ? where->line : 0;
+      const culprit_finding* const finding = finding_of(written);
+      status.file = where ? where->file : finding ? finding->file : "";
+      status.line = where ? where->line : finding ? finding->line : 0;
     }
     status.block = block.index;
     status.threads = block.threads;
@@ -141,7 +142,7 @@ std::shared_ptr<const outcome> describe(const failure& failed, host_calls calls)
     describe_fault(failed, report, words);
   }
   describe_launches(failed, report, words);
-  if (failed.record) describe_device_callers(*failed.record, report, words);
+  if (failed.record && !finding_of(*failed.record)) describe_device_callers(*failed.record, report, words);
   std::ranges::move(calls.of_launch, std::back_inserter(report.callers));
   report.noticed_by = std::move(calls.of_wait);
   report.device = failed.device;

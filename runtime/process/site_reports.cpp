@@ -3,6 +3,7 @@
 #include "runtime/process/arithmetic_report.h"
 #include "runtime/process/assert_report.h"
 #include "runtime/process/bounds_report.h"
+#include "runtime/process/finding_report.h"
 #include "runtime/process/state.h"
 #include "runtime/process/units.h"
 #include "runtime/report/error_class.h"
@@ -120,6 +121,7 @@ const kind_row& row_of(const std::optional<site>& where) {
 
 cudaError_t code_of(const failure& failed) {
   if (!failed.record) return failed.context_code;
+  if (const culprit_finding* const finding = finding_of(*failed.record)) return code_of(*finding);
   const std::optional<site> where = find_site(failed.record->site);
   return where && where->kind == child_launch_site ? static_cast<cudaError_t>(failed.record->operands[0])
                                                    : row_of(where).code;
@@ -135,6 +137,8 @@ void describe_place(const site& where, failure_report& report) {
 
 void describe_site(const failure& failed, outcome& result, wording& words) {
   failure_report& report = result.report;
+  if (const culprit_finding* const finding = finding_of(*failed.record))
+    return describe_finding(*finding, report, words);
   const std::optional<site> where = find_site(failed.record->site);
   const kind_row& kind = row_of(where);
   report.type = name_of(kind.type);

@@ -1,5 +1,6 @@
 #include "runtime/process/units.h"
 
+#include "runtime/launches/kernels.h"
 #include "runtime/support/locks.h"
 #include "runtime/support/options.h"
 
@@ -55,8 +56,11 @@ const culprit_backend* first_backend() {
 }
 
 void configure_backends() {
-  for (const culprit_backend* backend : backends())
-    backend->configure(whole_option(option_id::seed), static_cast<int>(whole_option(option_id::devices)));
+  const culprit_simulator_options options{
+      whole_option(option_id::seed), static_cast<int>(whole_option(option_id::devices)),
+      static_cast<unsigned>(whole_option(option_id::detect)), whole_option(option_id::shadow_limit)};
+  for (const culprit_backend* backend : backends()) backend->configure(&options);
+  if (options.detectors && first_backend() && !simulator_has_detected.exchange(true)) require_binding_again();
 }
 
 } // namespace culprit::runtime

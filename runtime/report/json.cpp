@@ -35,6 +35,7 @@ template <std::integral Number> std::string json(Number number) { return std::to
 std::string json(const launch_info& launch);
 std::string json(const block_status& status);
 std::string json(const caller& frame);
+std::string json(const other_party& other);
 
 /// Leaves out what is unknown.
 class object {
@@ -84,6 +85,14 @@ std::string json(const caller& frame) {
   return out.add("side", frame.side == call_side::host ? "host" : "device").str();
 }
 
+std::string json(const other_party& other) {
+  return object()
+      .position(other.file, other.line)
+      .raw("block", json(other.block))
+      .raw("thread", json(other.thread))
+      .str();
+}
+
 } // namespace
 
 std::string report_json(const failure_report& report) {
@@ -112,7 +121,7 @@ std::string report_json(const failure_report& report) {
   constexpr const char* directions[] = {"", "to_device", "to_host", "on_device"};
   out.add("direction", directions[static_cast<int>(report.direction)]).add("func", report.func);
   out.add("index", report.index).add("extent", report.extent).add("alignment", report.alignment).add("log", report.log);
-  out.add("cause", report.cause);
+  out.add("cause", report.cause).add("other", report.other);
   return out.str();
 }
 

@@ -19,11 +19,13 @@ target_link_libraries(culprit_list_error_texts PRIVATE CUDA::cudart_static rt)
 add_custom_command(OUTPUT error_texts.inc COMMAND culprit_list_error_texts error_texts.inc DEPENDS culprit_list_error_texts)
 add_custom_target(culprit_sim_inputs DEPENDS ${context_objects} error_texts.inc)
 
-set(stream_ordered api_copy.cpp api_launch.cpp api_stream.cpp)
+set(stream_ordered api_capture.cpp api_copy.cpp api_launch.cpp api_stream.cpp)
 set(other_sources
-  api_device.cpp api_error.cpp api_handles.cpp api_kernel.cpp api_memory.cpp api_properties.cpp arithmetic.cpp backend.cpp
-  block.cpp device_calls.cpp device_printf.cpp diagnosis.cpp fiber.cpp grid.cpp machine.cpp memory.cpp program.cpp queue.cpp
-  registration.cpp transfer.cpp)
+  api_device.cpp api_error.cpp api_graph.cpp api_graph_nodes.cpp api_handles.cpp api_image.cpp api_kernel.cpp api_memory.cpp
+  api_pool.cpp api_properties.cpp arithmetic.cpp backend.cpp block.cpp device_calls.cpp device_printf.cpp device_runtime.cpp
+  diagnosis.cpp fiber.cpp graph.cpp grid.cpp launch.cpp machine.cpp memory.cpp program.cpp queue.cpp registration.cpp sampling.cpp
+  submit.cpp transfer.cpp detect/access_history.cpp detect/accesses.cpp detect/clock.cpp detect/findings.cpp detect/ordering.cpp
+  detect/send.cpp detect/shadow.cpp detect/taints.cpp detect/watch.cpp)
 
 add_custom_target(culprit_sim ALL)
 

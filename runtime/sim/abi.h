@@ -27,14 +27,28 @@ constexpr u32 max_resident_blocks = 128;
 /// Everything that the runtime allocates lies in one *arena*, so one test clears an access. An inaccessible margin
 /// lies on either side of it.
 constexpr u64 arena_size = u64{1} << 36, arena_margin = 2 << 20;
-constexpr u32 shared_window_size = 64 << 10;
+/// The addresses of a block's shared memory. It is larger than that memory, so that `detect=memory` can leave gaps.
+constexpr u32 shared_window_size = 256 << 10;
 /// A thread's host frames grow down from `thread_context::local`, and its local memory grows up from there.
 constexpr u64 host_stack_size = 1 << 20, local_memory_size = 768 << 10;
 /// Kept free for one function's own frame and the library calls that it makes.
 constexpr u64 host_stack_reserve = 128 << 10;
 
-/// "file:line" in the user's code. Null inside a library's function, where `thread_context::caller` stands in.
-using location = const char*;
+/// A line of the user's code.
+struct user_line {
+  const char *file, *source;
+  u32 line;
+  /// By `// culprit: off`.
+  bool is_exempt;
+  /// The library's to fill in, when a watched access there is first recorded.
+  mutable u16 number;
+};
+
+/// Null inside a library's function, where `thread_context::caller` stands in.
+using location = const user_line*;
+
+/// What is undefined about a value. detect/watch_abi.h says how it is made up.
+using taint = u32;
 
 struct extent {
   u32 x, y, z;
@@ -78,6 +92,15 @@ struct thread_context {
   u64 call_path;
   /// Polls, and laps of loops, left before other threads get a turn.
   s32 patience, laps;
+
+  // Only watched code uses the rest.
+
+  /// Tells the barrier that the thread is coming to from the others in the source.
+  u64 barrier_site;
+  /// Of the value that the thread gives to a shuffle, and then of the one that it gets.
+  taint shuffled;
+  /// Some of its local memory, arguments or results hold a taint.
+  bool has_private_taints;
 };
 
 enum class symbol_kind : u32 { kernel = 0x51a0c0de, function, global, constant, managed, shared };
@@ -115,6 +138,8 @@ struct symbol {
   /// A kernel is `void(thread_context&)`. A function also takes its free local memory, and pointers to its result and
   /// to each argument.
   void (*code)();
+  /// The same function, for the option `detect`: it tells the library of each access.
+  void (*watched_code)();
   /// A variable's first bytes. The rest are zero.
   list<char> bytes;
   list<reference> references;
@@ -122,6 +147,9 @@ struct symbol {
   /// From `__launch_bounds__`, or 0.
   u32 max_threads;
   bool calls_pointers;
+  /// Of a function that cannot run: what it needs, completing "the simulator does not support ...", and where.
+  const char* unsupported;
+  location unsupported_at;
 
   /// The library's to fill in: a shared variable's number, and any other variable's address on each device.
   u32 slot;
@@ -149,14 +177,16 @@ inline u64 fat_binary_size(const void* start) {
 /// Pairs a translation with the fat binary that nvcc's own start-up code registers.
 inline u64 fat_binary_fingerprint(const void* start) { return fingerprint(start, fat_binary_size(start)); }
 
-/// To be called before the fat binary is registered.
-void add_translation(u64 fat_binary, list<symbol*> symbols);
+/// To be called before the fat binary is registered. Each library defines it only for its own major version of CUDA, so an
+/// object that was compiled with another does not link.
+template <int CudaMajor> void add_translation_for_cuda(u64 fat_binary, list<symbol*> symbols);
 
 /// Returns if the thread may access these bytes, which are misaligned or outside the arena.
 [[gnu::cold]] void check_access(thread_context& t, u64 address, u32 size, location where);
 [[noreturn, gnu::cold]] void bad_shared_access(thread_context& t, u32 offset, u32 size, location where);
 [[noreturn, gnu::cold]] void bad_call(thread_context& t, u64 address, location where);
 [[noreturn, gnu::cold]] void overflow_stack(thread_context& t, location where);
+[[noreturn, gnu::cold]] void call_unsupported(thread_context& t, const symbol& function);
 [[noreturn, gnu::cold]] void trap(thread_context& t);
 [[noreturn]] void exit_thread(thread_context& t);
 bool is_constant(const thread_context& t, u64 address);
@@ -187,6 +217,38 @@ s32 device_printf(thread_context& t, u64 format, u64 arguments);
 u64 device_malloc(thread_context& t, u64 size);
 void device_free(thread_context& t, u64 address);
 [[noreturn]] void fail_assertion(thread_context& t, u64 condition, u64 file, u32 line, u64 function);
+
+/// The calls of the device runtime that the simulator has. In PTX, each name follows `__cudaCDP2`.
+#define CULPRIT_SIM_DEVICE_CALLS(X)                                                                                    \
+  X(GetParameterBufferV2)                                                                                              \
+  X(LaunchDeviceV2)                                                                                                    \
+  X(GetLastError)                                                                                                      \
+  X(PeekAtLastError) X(GetErrorName) X(GetErrorString) X(StreamCreateWithFlags) X(StreamDestroy) X(Malloc) X(Free)     \
+      X(MemcpyAsync) X(MemsetAsync) X(GetDevice)
+enum class device_call : u8 {
+#define CULPRIT_SIM_ENUMERATOR(name) name,
+  CULPRIT_SIM_DEVICE_CALLS(CULPRIT_SIM_ENUMERATOR)
+#undef CULPRIT_SIM_ENUMERATOR
+};
+void call_device_runtime(thread_context& t, device_call which, u8* result, u8* const* arguments);
+
+/// A layered image has its layer as the first coordinate.
+enum class image_shape : u8 { line, plane, volume, cube, layered_line, layered_plane, layered_cube };
+/// The bits of an access's coordinates, or of a texel's channels.
+struct four_words {
+  u32 word[4];
+};
+enum class surface_boundary : u8 { trap, clamp, zero };
+
+/// The coordinates are floats.
+four_words sample_texture(thread_context& t, u64 handle, image_shape shape, four_words at, location where);
+/// The coordinates are integers.
+four_words fetch_texel(thread_context& t, u64 handle, image_shape shape, four_words at, location where);
+/// One channel of the four texels that sample_texture() would blend.
+four_words gather_texels(thread_context& t, u64 handle, image_shape shape, four_words at, u32 channel, location where);
+/// Null if the access is out of range and has no effect.
+u8* surface_bytes(thread_context& t, u64 handle, image_shape shape, four_words at, u32 size, surface_boundary boundary,
+                  location where);
 
 enum class rounding : u8 { rn, rz, rm, rp };
 enum class rounded_op : u8 { add, sub, mul, fma, div, rcp, sqrt };

@@ -8,15 +8,39 @@ namespace {
 
 strided rows(const void* pointer, size_t pitch = 0) { return {address_of(pointer), pitch, 0}; }
 
-strided volume(const cudaPitchedPtr& whole, cudaPos from = {}) {
-  const u64 slice = whole.pitch * whole.ysize;
-  return {address_of(whole.ptr) + from.x + from.y * whole.pitch + from.z * slice, whole.pitch, slice};
+strided slices(const cudaPitchedPtr& whole) { return {address_of(whole.ptr), whole.pitch, whole.pitch * whole.ysize}; }
+
+cudaError_t copy_volume(const cudaMemcpy3DParms* asked, cudaStream_t handle, blocking mode) {
+  return asked ? copy(*asked, or_default(handle), mode) : note(cudaErrorInvalidValue);
 }
 
-cudaError_t copy_volume(const cudaMemcpy3DParms* p, cudaStream_t handle, blocking mode) {
-  // The simulator has no CUDA arrays, so no handle of one is valid.
-  if (!p || p->srcArray || p->dstArray) return note(cudaErrorInvalidValue);
-  return copy(volume(p->dstPtr, p->dstPos), volume(p->srcPtr, p->srcPos), p->extent, p->kind, or_default(handle), mode);
+/// One end of a copy that is in an array. `x` is in bytes.
+struct array_place {
+  cudaArray_const_t array;
+  size_t x, y;
+};
+
+/// A height of 0 stands for bytes that run on from one row to the next.
+cudaError_t locate_end(array_place at, size_t width, size_t height, strided& found) {
+  return with_context([&](session& s) {
+    const image* const array = s.all.images.find_array(at.array);
+    if (!array) return cudaErrorInvalidResourceHandle;
+    if (at.x > array->row_pitch || at.y + height > array->size.y || (height != 0 && width > array->row_pitch - at.x))
+      return cudaErrorInvalidValue;
+    found = {array->address_of(0, at.y, 0) + at.x, array->row_pitch, 0};
+    return cudaSuccess;
+  });
+}
+
+cudaError_t locate_end(strided given, size_t, size_t, strided& found) { return found = given, cudaSuccess; }
+
+template <class To, class From>
+cudaError_t copy_with_array(To to, From from, size_t width, std::optional<size_t> height, cudaMemcpyKind kind,
+                            cudaStream_t handle, blocking mode) {
+  strided target, source;
+  if (const cudaError_t error = locate_end(to, width, height.value_or(0), target)) return error;
+  if (const cudaError_t error = locate_end(from, width, height.value_or(0), source)) return error;
+  return copy(target, source, {width, height.value_or(1), 1}, kind, or_default(handle), mode);
 }
 
 cudaError_t copy_to_symbol(const void* shadow, const void* from, size_t size, size_t offset, cudaMemcpyKind kind,
@@ -78,6 +102,41 @@ cudaError_t cudaMemcpyFromSymbolAsync(void* to, const void* shadow, size_t size,
   return copy_from_symbol(to, shadow, size, offset, kind, handle, blocking::no);
 }
 
+cudaError_t cudaMemcpy2DToArray(cudaArray_t to, size_t x, size_t y, const void* from, size_t pitch, size_t width,
+                                size_t height, cudaMemcpyKind kind) {
+  return copy_with_array(array_place{to, x, y}, rows(from, pitch), width, height, kind, nullptr, blocking::yes);
+}
+
+cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t to, size_t x, size_t y, const void* from, size_t pitch, size_t width,
+                                     size_t height, cudaMemcpyKind kind, cudaStream_t handle) {
+  return copy_with_array(array_place{to, x, y}, rows(from, pitch), width, height, kind, handle, blocking::no);
+}
+
+cudaError_t cudaMemcpy2DFromArray(void* to, size_t pitch, cudaArray_const_t from, size_t x, size_t y, size_t width,
+                                  size_t height, cudaMemcpyKind kind) {
+  return copy_with_array(rows(to, pitch), array_place{from, x, y}, width, height, kind, nullptr, blocking::yes);
+}
+
+cudaError_t cudaMemcpy2DFromArrayAsync(void* to, size_t pitch, cudaArray_const_t from, size_t x, size_t y, size_t width,
+                                       size_t height, cudaMemcpyKind kind, cudaStream_t handle) {
+  return copy_with_array(rows(to, pitch), array_place{from, x, y}, width, height, kind, handle, blocking::no);
+}
+
+cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t to, size_t to_x, size_t to_y, cudaArray_const_t from, size_t x,
+                                     size_t y, size_t width, size_t height, cudaMemcpyKind kind) {
+  return copy_with_array(array_place{to, to_x, to_y}, array_place{from, x, y}, width, height, kind, nullptr,
+                         blocking::yes);
+}
+
+cudaError_t cudaMemcpyToArray(cudaArray_t to, size_t x, size_t y, const void* from, size_t size, cudaMemcpyKind kind) {
+  return copy_with_array(array_place{to, x, y}, rows(from), size, std::nullopt, kind, nullptr, blocking::yes);
+}
+
+cudaError_t cudaMemcpyFromArray(void* to, cudaArray_const_t from, size_t x, size_t y, size_t size,
+                                cudaMemcpyKind kind) {
+  return copy_with_array(rows(to), array_place{from, x, y}, size, std::nullopt, kind, nullptr, blocking::yes);
+}
+
 cudaError_t cudaMemset(void* to, int value, size_t size) {
   return fill(rows(to), value, {size, 1, 1}, or_default(nullptr), blocking::yes);
 }
@@ -95,11 +154,11 @@ cudaError_t cudaMemset2DAsync(void* to, size_t pitch, int value, size_t width, s
 }
 
 cudaError_t cudaMemset3D(cudaPitchedPtr to, int value, cudaExtent size) {
-  return fill(volume(to), value, size, or_default(nullptr), blocking::yes);
+  return fill(slices(to), value, size, or_default(nullptr), blocking::yes);
 }
 
 cudaError_t cudaMemset3DAsync(cudaPitchedPtr to, int value, cudaExtent size, cudaStream_t handle) {
-  return fill(volume(to), value, size, or_default(handle), blocking::no);
+  return fill(slices(to), value, size, or_default(handle), blocking::no);
 }
 
 // These have one name for both kinds.

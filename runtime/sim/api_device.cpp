@@ -1,5 +1,5 @@
 // The runtime API: choosing, setting up, waiting for and resetting a device.
-#include "runtime/sim/machine.h"
+#include "runtime/sim/submit.h"
 
 using namespace culprit::sim;
 
@@ -10,6 +10,10 @@ std::size_t* limit_of(device_settings& settings, cudaLimit limit) {
   case cudaLimitStackSize: return &settings.stack_size;
   case cudaLimitPrintfFifoSize: return &settings.printf_size;
   case cudaLimitMallocHeapSize: return &settings.heap_size;
+  case cudaLimitDevRuntimePendingLaunchCount: return &settings.pending_launches;
+  case cudaLimitDevRuntimeSyncDepth: return &settings.sync_depth;
+  case cudaLimitMaxL2FetchGranularity: return &settings.fetch_granularity;
+  case cudaLimitPersistingL2CacheSize: return &settings.persisting_cache;
   default: return nullptr;
   }
 }
@@ -65,7 +69,10 @@ cudaError_t cudaGetDeviceFlags(unsigned* flags) {
 }
 
 cudaError_t cudaDeviceSynchronize() {
-  return with_context([](session& s) { return s.synchronize(s.gpu); });
+  return with_context([](session& s) {
+    const cudaError_t error = check_no_capture(s);
+    return error ? error : s.synchronize(s.gpu);
+  });
 }
 
 // As on a GPU, a context that has died does not come back.
@@ -80,6 +87,9 @@ cudaError_t cudaDeviceReset() {
     s.all.memory.release_device(s.gpu.ordinal);
     s.gpu.settings = {};
     s.gpu.heap_used = 0;
+    s.gpu.engine_state = nullptr;
+    s.gpu.error_texts.clear();
+    s.all.images.forget_freed(s.all.memory);
     if (s.gpu.sticky == cudaSuccess) ++s.gpu.resets;
     return cudaSuccess;
   });
@@ -119,6 +129,18 @@ cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags) {
 }
 
 cudaError_t cudaDeviceDisablePeerAccess(int peer) { return set_peer_access(peer, false); }
+
+cudaError_t cudaDeviceGetP2PAttribute(int* value, cudaDeviceP2PAttr attribute, int from, int to) {
+  return with_machine([&](session& s) {
+    if (!s.has_device(from) || !s.has_device(to) || from == to) return cudaErrorInvalidDevice;
+    return give(value, attribute != cudaDevP2PAttrPerformanceRank);
+  });
+}
+
+// There is no cache to reset.
+cudaError_t cudaCtxResetPersistingL2Cache() {
+  return with_context([](session&) { return cudaSuccess; });
+}
 
 // No profiler is ever attached, and without one these do nothing on a GPU either.
 extern "C" cudaError_t cudaProfilerStart() {

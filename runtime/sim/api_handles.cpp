@@ -33,6 +33,10 @@ cudaError_t wait_for_event(cudaEvent_t handle, std::optional<steady::duration> p
   return with_context([&](session& s) {
     const event* awaited = s.find_event(handle);
     if (!awaited) return cudaErrorInvalidResourceHandle;
+    if (awaited->captured_in) {
+      awaited->captured_in->is_invalidated = true;
+      return cudaErrorCapturedEvent;
+    }
     return awaited->recorded ? s.wait(awaited->gpu, {*awaited->recorded}, patience) : cudaSuccess;
   });
 }

@@ -4,13 +4,6 @@
 
 using namespace culprit::sim;
 
-cudaError_t culprit::sim::load_kernel(session& s, const void* stub, kernel*& found) {
-  found = s.all.code.find_kernel(stub);
-  if (!found) return stub ? cudaErrorInvalidResourceHandle : cudaErrorInvalidDeviceFunction;
-  if (!found->code) return cudaErrorNoKernelImageForDevice;
-  return s.all.code.load(*found, s.gpu.ordinal) ? cudaSuccess : cudaErrorMemoryAllocation;
-}
-
 namespace {
 
 cudaError_t give_occupancy(int* blocks, const void* stub, int threads, std::size_t shared) {

@@ -1,6 +1,6 @@
 // The runtime API: allocation, and questions about addresses.
 #include "runtime/sim/hardware.h"
-#include "runtime/sim/machine.h"
+#include "runtime/sim/submit.h"
 
 #include <algorithm>
 
@@ -8,10 +8,15 @@ using namespace culprit::sim;
 
 namespace {
 
+bool is_for_engine() { return host_thread::current().engine_calls != 0; }
+
 cudaError_t allocate(void** out, std::size_t size, memory_kind kind, unsigned flags = 0) {
   return with_context([&](session& s) {
     if (!out) return cudaErrorInvalidValue;
-    *out = size == 0 ? nullptr : pointer_to(s.all.memory.allocate(size, kind, s.gpu.ordinal, flags));
+    if (const cudaError_t error = check_capture_modes(s)) return error;
+    const allocation wanted{
+        .size = size, .kind = kind, .device = s.gpu.ordinal, .flags = flags, .is_culprits = is_for_engine()};
+    *out = size == 0 ? nullptr : pointer_to(s.all.memory.allocate(wanted));
     return *out || size == 0 ? cudaSuccess : cudaErrorMemoryAllocation;
   });
 }
@@ -24,6 +29,9 @@ cudaError_t release(void* pointer, std::initializer_list<memory_kind> kinds, cud
       const allocation* known = s.all.memory.find(address_of(pointer));
       return known && known->address == address_of(pointer) && std::ranges::count(kinds, known->kind) ? known : nullptr;
     };
+    if (const cudaError_t error = check_capture_modes(s)) return error;
+    // A graph that has been launched may not have made its allocation yet.
+    if (!find() && s.all.memory.find_even_if_reserved(address_of(pointer))) s.synchronize(s.gpu);
     if (!find()) return if_unknown;
     for (device* user : {&s.all.devices[find()->device], &s.gpu})
       if (const cudaError_t error = s.synchronize(*user)) return error;
@@ -85,8 +93,10 @@ cudaError_t cudaHostRegister(void* pointer, std::size_t size, unsigned flags) {
     const u64 address = address_of(pointer);
     if (!pointer || size == 0 || address + size < address || s.all.memory.in_arena(address))
       return cudaErrorInvalidValue;
-    return s.all.memory.register_host(address, size, s.gpu.ordinal, flags) ? cudaSuccess
-                                                                           : cudaErrorHostMemoryAlreadyRegistered;
+    return s.all.memory.register_host(
+               {address, size, memory_kind::registered, s.gpu.ordinal, flags, nullptr, is_for_engine()})
+               ? cudaSuccess
+               : cudaErrorHostMemoryAlreadyRegistered;
   });
 }
 

@@ -2,6 +2,7 @@
 #include "runtime/sim/hardware.h"
 #include "runtime/sim/machine.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 
@@ -11,7 +12,20 @@ namespace {
 
 constexpr int memory_clock_khz = 1000000;
 
-/// What the simulator lacks, such as textures, is 0.
+void set_image_limits(cudaDeviceProp& p) {
+  using namespace hardware;
+  p.maxTexture1D = p.maxSurface1D = p.maxTexture2D[0] = p.maxSurface2D[0] = p.maxTexture2DLinear[0] = max_texture_width;
+  p.maxTexture2D[1] = p.maxSurface2D[1] = p.maxTexture2DLinear[1] = max_texture_height;
+  p.maxTexture2DLinear[2] = max_linear_texture_width;
+  p.maxTextureCubemap = p.maxSurfaceCubemap = max_texture_depth;
+  for (int* sizes : {p.maxTexture3D, p.maxSurface3D, p.maxTexture2DLayered, p.maxSurface2DLayered})
+    std::fill_n(sizes, 3, max_texture_depth);
+  p.maxTexture1DLayered[0] = p.maxSurface1DLayered[0] = max_texture_depth;
+  p.maxTexture1DLayered[1] = p.maxSurface1DLayered[1] = p.maxTexture2DLayered[2] = p.maxSurface2DLayered[2] =
+      max_texture_layers;
+}
+
+/// What the simulator lacks, such as mipmaps, is 0.
 cudaDeviceProp properties_of(int ordinal) {
   cudaDeviceProp p{};
   std::strcpy(p.name, "culprit simulator");
@@ -29,7 +43,8 @@ cudaDeviceProp properties_of(int ordinal) {
   std::memcpy(p.maxThreadsDim, &hardware::max_block, sizeof p.maxThreadsDim);
   std::memcpy(p.maxGridSize, &hardware::max_grid, sizeof p.maxGridSize);
   p.textureAlignment = p.surfaceAlignment = hardware::allocation_alignment;
-  p.texturePitchAlignment = 32;
+  p.texturePitchAlignment = hardware::texture_pitch_alignment;
+  set_image_limits(p);
   p.multiProcessorCount = hardware::multiprocessors;
   p.maxThreadsPerMultiProcessor = hardware::threads_per_multiprocessor;
   p.maxBlocksPerMultiProcessor = hardware::blocks_per_multiprocessor;
@@ -70,6 +85,13 @@ u64 attribute_of(const cudaDeviceProp& p, cudaDeviceAttr attribute) {
   case cudaDevAttrL2CacheSize: return p.l2CacheSize;
   case cudaDevAttrTextureAlignment: return p.textureAlignment;
   case cudaDevAttrTexturePitchAlignment: return p.texturePitchAlignment;
+  case cudaDevAttrMaxTexture1DWidth: return p.maxTexture1D;
+  case cudaDevAttrMaxTexture1DLinearWidth: return hardware::max_linear_texture_width;
+  case cudaDevAttrMaxTexture2DWidth: return p.maxTexture2D[0];
+  case cudaDevAttrMaxTexture2DHeight: return p.maxTexture2D[1];
+  case cudaDevAttrMaxTexture3DWidth: return p.maxTexture3D[0];
+  case cudaDevAttrMaxTexture3DHeight: return p.maxTexture3D[1];
+  case cudaDevAttrMaxTexture3DDepth: return p.maxTexture3D[2];
   case cudaDevAttrSurfaceAlignment: return p.surfaceAlignment;
   case cudaDevAttrMultiProcessorCount: return p.multiProcessorCount;
   case cudaDevAttrMaxThreadsPerMultiProcessor: return p.maxThreadsPerMultiProcessor;

@@ -1,49 +1,59 @@
-// The runtime API: calls on a stream, other than copies and launches. Compiled for each kind of default stream.
-#include "runtime/sim/machine.h"
+// The runtime API: calls on a stream, other than copies, launches and graphs. Compiled for each kind of default stream.
+#include "runtime/sim/submit.h"
 
-#include <future>
+#include <algorithm>
+#include <utility>
 
 using namespace culprit::sim;
 
 namespace {
 
-using stream_ref = const std::shared_ptr<stream>&;
-
 cudaError_t wait_for_stream(cudaStream_t handle, std::optional<steady::duration> patience) {
   return with_stream(or_default(handle), [&](session& s, stream_ref on) {
-    return s.wait(on->gpu, s.all.queue.predecessors(on), patience);
+    const cudaError_t error = check_not_captured(s, *on);
+    return error ? error : s.wait(on->gpu, s.all.queue.predecessors(on), patience);
   });
 }
 
-cudaError_t record(cudaEvent_t event_handle, cudaStream_t handle) {
+cudaError_t record(cudaEvent_t event_handle, cudaStream_t handle, unsigned flags) {
   return with_stream(or_default(handle), [&](session& s, stream_ref on) {
     event* marker = s.find_event(event_handle);
     if (!marker || &marker->gpu != &on->gpu) return cudaErrorInvalidResourceHandle;
-    marker->time = std::make_shared<steady::time_point>();
-    marker->recorded = s.all.queue.submit(on, {[time = marker->time](bool) {
-                                            *time = steady::now();
-                                            return progress::finished;
-                                          }});
+    if (flags != 0 && (flags != cudaEventRecordExternal || !on->capturing)) return cudaErrorInvalidValue;
+    if (!on->capturing || flags != 0) return submit(s, on, record_work{event_handle});
+    marker->captured_in = on->capturing->shared_from_this();
+    marker->captured_nodes = on->captured_tail;
     return cudaSuccess;
   });
 }
 
-/// The function gets a thread of its own, as it may wait for the thread that waits for the stream.
-cudaError_t call_on_host(cudaStream_t handle, const std::function<void(cudaError_t)>& function,
-                         bool even_after_failure) {
-  return with_stream(or_default(handle), [&](session& s, stream_ref on) {
-    auto run = [&gpu = on->gpu, function, even_after_failure, call = std::shared_future<void>()](bool) mutable {
-      if (!call.valid()) {
-        if (gpu.sticky != cudaSuccess && !even_after_failure) return progress::finished;
-        print_output(gpu);
-        call = std::async(std::launch::async, function, gpu.sticky);
-      }
-      return call.wait_for(std::chrono::microseconds(200)) == std::future_status::ready ? progress::finished
-                                                                                        : progress::waiting;
-    };
-    s.all.queue.submit(on, {.run = std::move(run), .outlives_context = true});
-    return cudaSuccess;
-  });
+/// Makes the stream part of the capture in which the event was recorded.
+cudaError_t join_capture(stream_ref on, const event& awaited) {
+  capture& open = *awaited.captured_in;
+  if (open.has_ended) return cudaErrorInvalidValue;
+  if (on->is_legacy || (on->capturing && on->capturing != &open)) {
+    open.is_invalidated = true;
+    return on->is_legacy ? cudaErrorStreamCaptureImplicit : cudaErrorStreamCaptureMerge;
+  }
+  if (!std::exchange(on->capturing, &open)) open.streams.push_back(on);
+  for (const cudaGraphNode_t node : awaited.captured_nodes)
+    if (std::ranges::count(on->captured_tail, node) == 0) on->captured_tail.push_back(node);
+  return cudaSuccess;
+}
+
+cudaError_t allocate_in_order(session& s, stream_ref on, void** out, std::size_t size, int device) {
+  if (!out) return cudaErrorInvalidValue;
+  *out = nullptr;
+  if (size == 0) return cudaSuccess;
+  allocation wanted{.size = size, .device = device};
+  if (on->capturing) {
+    *out = pointer_to(wanted.address = s.all.memory.reserve(wanted));
+    return *out ? submit(s, on, std::make_shared<graph_allocation>(s.all.memory, wanted)) : cudaErrorMemoryAllocation;
+  }
+  if ((*out = pointer_to(s.all.memory.allocate(wanted)))) return cudaSuccess;
+  // Memory that was freed earlier in the stream is there to be used again.
+  if (const cudaError_t error = s.wait(on->gpu, {end_of(on)})) return error;
+  return (*out = pointer_to(s.all.memory.allocate(wanted))) ? cudaSuccess : cudaErrorMemoryAllocation;
 }
 
 /// Hints about where managed memory should be never change a result, so only the range is checked.
@@ -76,62 +86,70 @@ cudaError_t cudaStreamGetDevice(cudaStream_t handle, int* ordinal) {
 }
 #endif
 
-// A program that begins a capture is refused when it is built.
-cudaError_t cudaStreamIsCapturing(cudaStream_t handle, cudaStreamCaptureStatus* status) {
-  return with_stream(or_default(handle),
-                     [&](session&, stream_ref) { return give(status, cudaStreamCaptureStatusNone); });
+cudaError_t cudaStreamSetAttribute(cudaStream_t handle, cudaStreamAttrID attribute, const cudaStreamAttrValue* value) {
+  return with_stream(or_default(handle), [&](session&, stream_ref on) {
+    return value ? give(&on->attributes[attribute], *value) : cudaErrorInvalidValue;
+  });
 }
 
-cudaError_t cudaEventRecord(cudaEvent_t event_handle, cudaStream_t handle) { return record(event_handle, handle); }
+cudaError_t cudaStreamGetAttribute(cudaStream_t handle, cudaStreamAttrID attribute, cudaStreamAttrValue* value) {
+  return with_stream(or_default(handle),
+                     [&](session&, stream_ref on) { return give(value, on->attributes[attribute]); });
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event_handle, cudaStream_t handle) { return record(event_handle, handle, 0); }
 
 cudaError_t cudaEventRecordWithFlags(cudaEvent_t event_handle, cudaStream_t handle, unsigned flags) {
-  return flags != 0 ? note(cudaErrorInvalidValue) : record(event_handle, handle);
+  return record(event_handle, handle, flags);
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t handle, cudaEvent_t event_handle, unsigned flags) {
   return with_stream(or_default(handle), [&](session& s, stream_ref on) {
     const event* awaited = s.find_event(event_handle);
     if (!awaited) return cudaErrorInvalidResourceHandle;
-    if (flags != 0) return cudaErrorInvalidValue;
-    if (awaited->recorded) s.all.queue.submit(on, {.after = {*awaited->recorded}});
-    return cudaSuccess;
+    if (flags != 0 && (flags != cudaEventWaitExternal || !on->capturing)) return cudaErrorInvalidValue;
+    if (flags == 0 && awaited->captured_in) return join_capture(on, *awaited);
+    if (flags != 0 || !on->capturing) return submit(s, on, wait_work{event_handle});
+    if (!awaited->recorded) return cudaSuccess;
+    on->capturing->is_invalidated = true;
+    return cudaErrorStreamCaptureIsolation;
   });
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t handle, cudaHostFn_t function, void* data) {
   if (!function) return note(cudaErrorInvalidValue);
-  return call_on_host(handle, [=](cudaError_t) { function(data); }, false);
+  return with_stream(or_default(handle),
+                     [&](session& s, stream_ref on) { return submit(s, on, cudaHostNodeParams{function, data}); });
 }
 
 cudaError_t cudaStreamAddCallback(cudaStream_t handle, cudaStreamCallback_t function, void* data, unsigned flags) {
   if (!function || flags != 0) return note(cudaErrorInvalidValue);
-  return call_on_host(handle, [=](cudaError_t status) { function(handle, status, data); }, true);
+  return with_stream(or_default(handle), [&](session& s, stream_ref on) {
+    if (const cudaError_t error = check_not_captured(s, *on)) return error;
+    queue_host_call(s, on, [=](cudaError_t status) { function(handle, status, data); }, true);
+    return cudaSuccess;
+  });
 }
 
 cudaError_t cudaMallocAsync(void** out, std::size_t size, cudaStream_t handle) {
+  return with_stream(or_default(handle),
+                     [&](session& s, stream_ref on) { return allocate_in_order(s, on, out, size, on->gpu.ordinal); });
+}
+
+cudaError_t cudaMallocFromPoolAsync(void** out, std::size_t size, cudaMemPool_t pool, cudaStream_t handle) {
   return with_stream(or_default(handle), [&](session& s, stream_ref on) {
-    if (!out) return cudaErrorInvalidValue;
-    const auto attempt = [&] { return pointer_to(s.all.memory.allocate(size, memory_kind::device, on->gpu.ordinal)); };
-    *out = size == 0 ? nullptr : attempt();
-    if (*out || size == 0) return cudaSuccess;
-    // Memory that was freed earlier in the stream is there to be used again.
-    if (const cudaError_t error = s.wait(on->gpu, {end_of(on)})) return error;
-    return (*out = attempt()) ? cudaSuccess : cudaErrorMemoryAllocation;
+    const auto found = s.all.pools.find(pool);
+    return found == s.all.pools.end() ? cudaErrorInvalidValue
+                                      : allocate_in_order(s, on, out, size, found->second.device);
   });
 }
 
 cudaError_t cudaFreeAsync(void* pointer, cudaStream_t handle) {
   return with_stream(or_default(handle), [&](session& s, stream_ref on) {
-    const auto is_allocated = [&memory = s.all.memory, address = address_of(pointer)] {
-      const allocation* known = memory.find(address);
-      return known && known->address == address && known->kind == memory_kind::device;
-    };
-    if (!is_allocated()) return pointer ? cudaErrorInvalidValue : cudaSuccess;
-    s.all.queue.submit(on, {[&memory = s.all.memory, is_allocated, pointer](bool) {
-                         if (is_allocated()) memory.release(address_of(pointer));
-                         return progress::finished;
-                       }});
-    return cudaSuccess;
+    const allocation* known = s.all.memory.find_even_if_reserved(address_of(pointer));
+    if (!known || known->address != address_of(pointer) || known->kind != memory_kind::device)
+      return pointer ? cudaErrorInvalidValue : cudaSuccess;
+    return submit(s, on, free_work{known->address});
   });
 }
 

@@ -29,10 +29,14 @@ bool is_still_pinned(const void* pinned) {
 }
 
 std::intptr_t enter(const culprit_context* context) {
+  ++host_thread::current().engine_calls;
   return std::exchange(host_thread::current().device, context->device);
 }
 
-void leave(std::intptr_t previous) { host_thread::current().device = static_cast<int>(previous); }
+void leave(std::intptr_t previous) {
+  --host_thread::current().engine_calls;
+  host_thread::current().device = static_cast<int>(previous);
+}
 
 /// A grid gets its id when it is launched, so the stamp need not wait for its turn in the stream.
 bool launch_stamp(void*, cudaStream_t, std::uint64_t* stamp) {
@@ -94,6 +98,7 @@ extern "C" [[gnu::visibility("hidden")]] constinit const culprit_backend culprit
     .parameter_size = parameter_size,
     .describe_fault = describe_fault,
     .configure = options::choose,
+    .send_findings_through = [](void* state) { session().gpu.engine_state = state; },
     .has_other_ways_to_wait = false,
     .runs_while_waited_for = true,
     .shared = &own_state};

@@ -1,5 +1,6 @@
 #include "runtime/sim/block.h"
 
+#include "runtime/sim/detect/taints.h"
 #include "runtime/sim/diagnosis.h"
 
 #include <algorithm>
@@ -22,7 +23,9 @@ template <class F> void for_each_lane(u32 lanes, F visit) {
 
 } // namespace
 
-block::block(launch_state& launch) : launch_(launch), fibers_(launch.threads.size()) {}
+block::block(launch_state& launch) : launch_(launch), fibers_(launch.threads.size()) {
+  if (launch.watch) watch_.emplace(*launch.watch);
+}
 
 block::~block() {
   for (std::unique_ptr<fiber>& thread : fibers_)
@@ -32,6 +35,7 @@ block::~block() {
 void block::start(const block_context& context) {
   context_ = context;
   context_.shared = launch_.gpu.shared_window(context.slot);
+  if (watch_) watch_->start(context_);
   started_ = 0;
   live_ = launch_.threads.size();
   for (u32 first = 0; first < live_; first += warp_size)
@@ -43,10 +47,10 @@ progress block::run() {
     answer(run_held_thread());
   else
     polls_ = idle_polls_ = circular_polls_ = 0;
-  while (live_ != 0 && launch_.gpu.sticky == cudaSuccess) {
+  while (live_ != 0 && launch_.goes_on()) {
     if (held_) return progress::held;
     if (started_ == launch_.threads.size()) {
-      if (ready_.empty()) {
+      if (ready_.empty() && !wake_thread_with_wrong_mask()) {
         launch_.gpu.kill(cudaErrorLaunchTimeout, describe_deadlock({this}));
         break;
       }
@@ -80,7 +84,9 @@ fiber& block::run_new_threads() {
   thread.index = &launch_.threads[started_];
   thread.last = &launch_.threads.back();
   thread.patience = launch_.random ? static_cast<s32>((*launch_.random)() % 4) : 0;
-  thread.start(reinterpret_cast<void (*)(thread_context&)>(launch_.code.code->code));
+  thread.watch = watch_ ? &*watch_ : nullptr;
+  const symbol& code = *launch_.code.code;
+  thread.start(reinterpret_cast<void (*)(thread_context&)>(watch_ ? code.watched_code : code.code));
   thread.resume();
 
   // Every thread that the fiber ran before its present one has ended.
@@ -104,6 +110,7 @@ void block::answer(fiber& thread) {
     return retire(rank);
   }
   case stop_reason::failure: return;
+  case stop_reason::finding: launch_.is_abandoned = true; return;
   case stop_reason::page_fault:
     return launch_.gpu.kill(cudaErrorIllegalAddress, describe_wild_access(thread, thread.asked.address, 0, nullptr));
   case stop_reason::held: held_ = &thread; return;
@@ -175,12 +182,54 @@ void block::release_warp_group(fiber& member) {
   });
   if (!agree) return;
   own.waiting &= ~lanes;
+  if (watch_) watch_warp_meeting(member, lanes);
   const u32 ballot = member.asked.reason == stop_reason::ballot ? warp_result(member, lanes) : 0;
   for_each_lane(lanes, [&](u32 lane) {
     fiber& thread = lane_of(member, lane);
     thread.answer = member.asked.reason == stop_reason::ballot ? ballot : warp_result(thread, lanes);
     ready_.push_back(&thread);
   });
+}
+
+void block::watch_warp_meeting(const fiber& member, u32 lanes) {
+  const u32 first_rank = warp_of(member) * warp_size;
+  if (watch_->launch.detects(race_detector)) {
+    const u32 existing = ~0U >> (warp_size - std::min<u32>(fibers_.size() - first_rank, warp_size));
+    watch_->order.meet_in_warp(warp_of(member), lanes, (existing & ~member.asked.group) == 0);
+  }
+  if (member.asked.reason != stop_reason::shuffle) return;
+  std::array<taint, warp_size> given{};
+  for_each_lane(lanes, [&](u32 lane) { given[lane] = lane_of(member, lane).shuffled; });
+  for_each_lane(lanes, [&](u32 lane) {
+    fiber& reader = lane_of(member, lane);
+    const u32 source = reader.asked.operand;
+    reader.shuffled = lanes >> source & 1 ? given[source] : taint_of_absent_lane(reader, first_rank + source);
+  });
+}
+
+void block::watch_barrier(const std::vector<fiber*>& arrived) {
+  if (!watch_->launch.detects(race_detector)) return;
+  if (arrived.size() == live_) return watch_->order.meet_in_block();
+  std::vector<u32> ranks;
+  ranks.reserve(arrived.size());
+  for (const fiber* thread : arrived) ranks.push_back(thread->index->rank);
+  watch_->order.meet_at_counted_barrier(ranks);
+}
+
+bool block::wake_thread_with_wrong_mask() {
+  if (!watch_ || !watch_->launch.detects(barrier_detector) || watch_->launch.has_failed) return false;
+  for (const std::unique_ptr<fiber>& thread : fibers_) {
+    if (!thread || !(warps_[warp_of(*thread)].waiting & lane_bit(*thread))) continue;
+    for_each_lane(thread->asked.group & warps_[warp_of(*thread)].live, [&](u32 lane) {
+      const request& other = lane_of(*thread, lane).asked;
+      if (!thread->waits_in_vain_for && (other.reason != thread->asked.reason || other.group != thread->asked.group))
+        thread->waits_in_vain_for = &lane_of(*thread, lane);
+    });
+    if (!thread->waits_in_vain_for) continue;
+    ready_.push_back(thread.get());
+    return true;
+  }
+  return false;
 }
 
 u32 block::warp_result(const fiber& thread, u32 lanes) const {
@@ -210,6 +259,7 @@ void block::release_barrier(u32 id) {
   std::vector<fiber*>& arrived = barriers_[id];
   if (!is_complete(arrived)) return;
   const u32 votes = std::ranges::count_if(arrived, [](const fiber* thread) { return thread->asked.value != 0; });
+  if (watch_) watch_barrier(arrived);
   launch_.shuffle(arrived);
   for (fiber* thread : arrived) {
     thread->answer = votes;

@@ -4,12 +4,13 @@
 // keeps that fiber, and the next starts on another. Threads that can go on take their turns first in, first out.
 #pragma once
 
-#include "runtime/sim/device.h"
+#include "runtime/sim/detect/watch.h"
 #include "runtime/sim/fiber.h"
 #include "runtime/sim/hardware.h"
 #include "runtime/sim/program.h"
 
 #include <deque>
+#include <functional>
 #include <random>
 #include <vector>
 
@@ -23,6 +24,25 @@ struct launch_state {
   std::vector<thread_index> threads;
   /// Null for seed 0, under which everything happens in the natural order.
   std::unique_ptr<std::mt19937_64> random;
+
+  /// Null unless the option `detect` is on.
+  std::unique_ptr<launch_watch> watch = nullptr;
+  /// It has ended early, at a finding.
+  bool is_abandoned = false;
+
+  struct child {
+    kernel_launch launch;
+    /// It runs after the others.
+    bool is_tail;
+    /// For a copy or a fill, which has no launch.
+    std::function<void()> transfer;
+  };
+  /// What its threads have launched, which runs once they have all ended.
+  std::deque<child> children = {};
+  /// The launches whose arguments are being written, by the address of those.
+  std::unordered_map<u64, kernel_launch> unsent_children = {};
+
+  bool goes_on() const { return gpu.sticky == cudaSuccess && !is_abandoned; }
 
   /// Unlike std::shuffle, the same with every C++ library.
   template <class T> void shuffle(std::vector<T>& items) {
@@ -47,6 +67,8 @@ public:
   launch_state& launch() const { return launch_; }
   /// By rank. Those that have not started, or have ended, are null.
   const std::vector<std::unique_ptr<fiber>>& stopped_threads() const { return fibers_; }
+  /// The first thread that waits at the barrier of `__syncthreads`, or null.
+  const fiber* first_at_barrier() const { return barriers_[0].empty() ? nullptr : barriers_[0].front(); }
 
 private:
   static constexpr u32 max_warps = hardware::max_threads / warp_size;
@@ -67,11 +89,16 @@ private:
   void release_warp_group(fiber& member);
   u32 warp_result(const fiber& thread, u32 lanes) const;
   void release_barrier(u32 id);
+  void watch_warp_meeting(const fiber& member, u32 lanes);
+  void watch_barrier(const std::vector<fiber*>& arrived);
+  /// Under `detect=barrier`, makes a thread ready that can report a wrong mask. False if there is none.
+  bool wake_thread_with_wrong_mask();
   bool is_complete(const std::vector<fiber*>& arrived) const;
   fiber& lane_of(const fiber& neighbour, u32 lane) const;
 
   launch_state& launch_;
   block_context context_{};
+  std::optional<block_watch> watch_;
   u32 started_ = 0, live_ = 0;
   std::array<warp, max_warps> warps_;
   /// By rank.

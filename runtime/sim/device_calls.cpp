@@ -1,5 +1,7 @@
 // What translated code calls. All of it runs on the calling thread's fiber.
 #include "runtime/sim/block.h"
+#include "runtime/sim/detect/findings.h"
+#include "runtime/sim/detect/taints.h"
 #include "runtime/sim/diagnosis.h"
 
 #include <cstdio>
@@ -20,7 +22,7 @@ template <class F> [[noreturn]] void fail(thread_context& t, cudaError_t code, F
   fail(t, code, [](const fiber&) { return std::string(); });
 }
 
-location or_caller(const thread_context& t, location where) { return where ? where : t.caller; }
+location or_caller(thread_context& t, location where) { return fiber::of(t).or_caller(where); }
 
 [[noreturn]] void fail_misaligned(thread_context& t, u64 address, u32 size, location where) {
   fail(t, cudaErrorMisalignedAddress, [&](const fiber& thread) {
@@ -44,6 +46,27 @@ bool had_whole_turn(fiber& thread) { return std::exchange(thread.impatient, thre
 
 u32 meet(thread_context& t, stop_reason reason, u32 group, u32 operand, u64 value, location where) {
   return fiber::of(t).stop({reason, where, group, operand, value, 0});
+}
+
+bool checks_meeting(const fiber& thread, location where) {
+  return thread.watch && thread.watch->launch.detects(barrier_detector) && !is_exempt(thread.or_caller(where));
+}
+
+u32 meet_in_warp(thread_context& t, stop_reason reason, u32 mask, u32 operand, u64 value, location where) {
+  fiber& thread = fiber::of(t);
+  if (!(mask >> t.index->rank % warp_size & 1) && checks_meeting(thread, where))
+    report_lane_outside_mask(thread, mask, or_caller(t, where));
+  const u32 answer = meet(t, reason, mask, operand, value, where);
+  if (thread.waits_in_vain_for) report_absent_lane(thread, *thread.waits_in_vain_for);
+  return answer;
+}
+
+/// Other barriers than that of `__syncthreads` are meant to be reached from several places.
+void check_barrier_site(fiber& thread, location where) {
+  const fiber* const first = thread.owner->first_at_barrier();
+  if (first && checks_meeting(thread, where) && first->asked.operand == 0 && !is_exempt(first->asked.where) &&
+      (first->barrier_site != thread.barrier_site || first->call_path != thread.call_path))
+    report_other_barrier(thread, *first, thread.or_caller(where));
 }
 
 } // namespace
@@ -75,6 +98,10 @@ void overflow_stack(thread_context& t, location where) {
   fail(t, cudaErrorIllegalAddress, [&](const fiber& thread) {
     return "stack overflow: " + describe_action(thread, "ran out of stack", or_caller(t, where));
   });
+}
+
+void call_unsupported(thread_context& t, const symbol& function) {
+  fail(t, cudaErrorIllegalInstruction, [&](const fiber&) { return describe_unsupported(function); });
 }
 
 void trap(thread_context& t) { fail_silently(t, cudaErrorLaunchFailure); }
@@ -116,6 +143,7 @@ void preempt(thread_context& t, location where) {
 }
 
 void hold_grid(thread_context& t, location where) {
+  if (block_watch* const watch = fiber::of(t).watch) watch->launch.has_failed = true;
   meet(t, stop_reason::held, 0, 0, 0, where);
   // Its next look at the verdict must not give the other threads a turn.
   t.patience = 2;
@@ -136,23 +164,24 @@ void sleep_for(thread_context& t, u32 nanoseconds, location where) {
 }
 
 u32 block_barrier(thread_context& t, u32 id, u32 threads, bool vote, location where) {
+  if (fiber::of(t).watch && id == 0 && threads == 0) check_barrier_site(fiber::of(t), where);
   return meet(t, stop_reason::block_barrier, id % hardware::barriers, threads, vote, where);
 }
 
 void warp_barrier(thread_context& t, u32 mask, location where) {
-  meet(t, stop_reason::warp_barrier, mask, 0, 0, where);
+  meet_in_warp(t, stop_reason::warp_barrier, mask, 0, 0, where);
 }
 
 u32 warp_ballot(thread_context& t, u32 mask, bool vote, location where) {
-  return meet(t, stop_reason::ballot, mask, 0, vote, where);
+  return meet_in_warp(t, stop_reason::ballot, mask, 0, vote, where);
 }
 
 u32 warp_shuffle(thread_context& t, u32 mask, u32 value, u32 source_lane, location where) {
-  return meet(t, stop_reason::shuffle, mask, source_lane, value, where);
+  return meet_in_warp(t, stop_reason::shuffle, mask, source_lane, value, where);
 }
 
 u32 warp_match(thread_context& t, u32 mask, u64 value, location where) {
-  return meet(t, stop_reason::match, mask, 0, value, where);
+  return meet_in_warp(t, stop_reason::match, mask, 0, value, where);
 }
 
 u32 active_lanes(thread_context& t, const void* site) {
@@ -162,7 +191,7 @@ u32 active_lanes(thread_context& t, const void* site) {
 u64 device_malloc(thread_context& t, u64 size) {
   device& gpu = device_of(t);
   if (size == 0 || gpu.heap_used > gpu.settings.heap_size || size > gpu.settings.heap_size - gpu.heap_used) return 0;
-  const u64 address = gpu.memory->allocate(size, memory_kind::heap, gpu.ordinal);
+  const u64 address = gpu.memory->allocate({.size = size, .kind = memory_kind::heap, .device = gpu.ordinal});
   if (address != 0) gpu.heap_used += size;
   return address;
 }
@@ -177,6 +206,7 @@ void device_free(thread_context& t, u64 address) {
              hexadecimal(address) + ", which is not a live block from the device's malloc";
     });
   gpu.heap_used -= known->size;
+  if (block_watch* const watch = fiber::of(t).watch) watch->launch.forget_spans();
   gpu.memory->release(address);
 }
 

@@ -8,12 +8,6 @@ namespace {
 
 using std::to_string;
 
-template <class Index> std::string coordinates(const Index& index) {
-  return "(" + to_string(index.x) + "," + to_string(index.y) + "," + to_string(index.z) + ")";
-}
-
-std::string at(location where) { return where ? std::string(" at ") + where : ""; }
-
 std::string describe_address(const address_space& memory, u64 address) {
   constexpr u64 first_page = 4096;
   if (address < first_page) return address == 0 ? "a null pointer" : "just past a null pointer";
@@ -22,20 +16,6 @@ std::string describe_address(const address_space& memory, u64 address) {
   if (!before) return "which is in no allocation";
   return "which is in no allocation: the nearest below, of " + to_string(before->size) + " bytes, ends " +
          to_string(address - before->address - before->size) + " bytes earlier";
-}
-
-std::string describe_wait(const request& asked) {
-  const std::string mask = " with mask " + hexadecimal(asked.group);
-  switch (asked.reason) {
-  case stop_reason::block_barrier:
-    return asked.group == 0 && asked.operand == 0 ? "__syncthreads" : "barrier " + to_string(asked.group);
-  case stop_reason::warp_barrier: return "__syncwarp" + mask;
-  case stop_reason::ballot: return "a warp vote" + mask;
-  case stop_reason::shuffle: return "a warp shuffle" + mask;
-  case stop_reason::match: return "a warp match" + mask;
-  case stop_reason::preempted: return "a loop that changes nothing";
-  default: return "a loop that polls memory";
-  }
 }
 
 /// "0-15, 32".
@@ -68,6 +48,29 @@ std::string describe_groups(const block& stopped) {
 }
 
 } // namespace
+
+std::string describe_wait(const request& asked) {
+  const std::string mask = " with mask " + hexadecimal(asked.group);
+  switch (asked.reason) {
+  case stop_reason::block_barrier:
+    return asked.group == 0 && asked.operand == 0 ? "__syncthreads" : "barrier " + to_string(asked.group);
+  case stop_reason::warp_barrier: return "__syncwarp" + mask;
+  case stop_reason::ballot: return "a warp vote" + mask;
+  case stop_reason::shuffle: return "a warp shuffle" + mask;
+  case stop_reason::match: return "a warp match" + mask;
+  case stop_reason::preempted: return "a loop that changes nothing";
+  default: return "a loop that polls memory";
+  }
+}
+
+std::string at(location where) {
+  return where && where->line != 0 ? std::string(" at ") + where->file + ":" + to_string(where->line) : "";
+}
+
+std::string describe_unsupported(const symbol& function) {
+  return std::string("the simulator does not support ") + function.unsupported + ", which " + demangle(function.name) +
+         " needs" + at(function.unsupported_at);
+}
 
 std::string hexadecimal(u64 value) {
   std::ostringstream text;

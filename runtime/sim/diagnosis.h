@@ -16,6 +16,19 @@ std::string describe_wild_access(const fiber& thread, u64 address, u32 size, loc
 /// A line for each group of threads that wait in the same place.
 std::string describe_deadlock(const std::vector<const block*>& blocks);
 
+/// "the simulator does not support ...", for a function that cannot run.
+std::string describe_unsupported(const symbol& function);
+
+/// What a stopped thread waits in, such as "__syncthreads".
+std::string describe_wait(const request& asked);
+
+/// " at file:line", or "".
+std::string at(location where);
+
+template <class Index> std::string coordinates(const Index& index) {
+  return "(" + std::to_string(index.x) + "," + std::to_string(index.y) + "," + std::to_string(index.z) + ")";
+}
+
 std::string hexadecimal(u64 value);
 
 } // namespace culprit::sim

@@ -99,7 +99,8 @@ void fiber::start(void (*kernel_code)(thread_context&)) {
   caller = nullptr;
   call_path = 0;
   laps = laps_per_turn;
-  impatient = nullptr;
+  impatient = device_error_of = nullptr;
+  waits_in_vain_for = nullptr;
   polls = states = {};
   context_ = context::make_fcontext(pointer_to(local - cushion), host_stack_size - cushion, entry::run);
 }

@@ -5,10 +5,12 @@
 
 #include <array>
 #include <memory>
+#include <unordered_map>
 
 namespace culprit::sim {
 
 class block;
+struct block_watch;
 
 /// A turn is a prime number of laps, so that a thread in nested loops is not always stopped at the same iteration and
 /// taken to be stuck.
@@ -18,6 +20,8 @@ enum class stop_reason : u8 {
   exit,
   /// The context is gone.
   failure,
+  /// `detect` has found a fault, and the launch ends.
+  finding,
   /// The processor refused an access to `address`.
   page_fault,
   poll,
@@ -77,7 +81,23 @@ public:
   /// Of a stopped thread's registers, stack and local memory.
   u64 state_hash() const;
 
+  location or_caller(location where) const { return where ? where : caller; }
+  bool is_shared(u64 address) const { return address - block->shared < shared_window_size; }
+  /// Whether it is in the thread's local memory or its host frames, which hold arguments and results.
+  bool is_private(u64 address) const {
+    return address - (local - host_stack_size) < host_stack_size + local_memory_size;
+  }
+
   sim::block* owner = nullptr;
+  /// Null unless the launch runs watched code.
+  block_watch* watch = nullptr;
+  /// By address.
+  std::unordered_map<u64, taint> private_taints;
+  /// Set when it is resumed only to report that it waits in vain for that thread.
+  const fiber* waits_in_vain_for = nullptr;
+  /// The last error of the device runtime, and the thread whose it is.
+  int device_error = 0;
+  const thread_index* device_error_of = nullptr;
   request asked;
   u32 answer = 0;
   /// The thread that last ran out of patience here.

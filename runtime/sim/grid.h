@@ -5,16 +5,15 @@
 
 namespace culprit::sim {
 
-struct launch_shape {
-  extent grid, block;
-  u32 dynamic_shared = 0;
-  bool is_cooperative = false;
+/// The options that decide how a launch runs.
+struct run_options {
+  u64 seed = 0;
+  u32 detectors = 0;
 };
 
 class grid {
 public:
-  /// `code` is loaded, and the shape is within its limits. The arguments are copied.
-  grid(device& gpu, const kernel& code, const launch_shape& shape, void** arguments, u64 seed);
+  grid(device& gpu, kernel_launch launch, run_options options);
   grid(const grid&) = delete;
   grid& operator=(const grid&) = delete;
   ~grid();
@@ -24,14 +23,16 @@ public:
 
 private:
   void prepare();
+  progress run_blocks(bool give_up);
+  progress run_children(bool give_up);
   bool admit_block();
   void vacate(const block& leaving);
   u64 next_block_number();
 
+  const kernel_launch asked_;
+  const launch_shape& shape_ = asked_.shape;
+  const run_options options_;
   launch_state launch_;
-  launch_shape shape_;
-  u64 seed_;
-  std::vector<u8> parameters_;
   block_context context_{};
   u64 block_count_, admitted_ = 0;
   /// The numbers of the next few blocks, last first.
@@ -41,6 +42,8 @@ private:
   std::size_t next_to_run_ = 0;
   bool any_finished_ = false;
   std::unique_ptr<block> spare_;
+  bool have_blocks_ended_ = false;
+  std::unique_ptr<grid> running_child_;
 };
 
 } // namespace culprit::sim

@@ -105,6 +105,12 @@ CULPRIT_SIM_INLINE void call(const symbol& callee, thread_context& t, u64 local,
   reinterpret_cast<void (*)(thread_context&, u64, Buffers...)>(callee.code)(t, local, all...);
 }
 
+template <device_call Which, class... Buffers>
+void call_runtime(thread_context& t, u64, u8* result, Buffers... buffers) {
+  u8* const arguments[] = {buffers..., nullptr};
+  call_device_runtime(t, Which, result, arguments);
+}
+
 inline const symbol& function_at(thread_context& t, u64 address, location where) {
   const auto* callee = reinterpret_cast<const symbol*>(address);
   if (!callee || callee->kind != symbol_kind::function) bad_call(t, address, where);
@@ -279,6 +285,14 @@ CULPRIT_SIM_INLINE u32 shuffle(thread_context& t, shuffle_mode mode, u32 value, 
 inline bool vote_is_uniform(thread_context& t, u32 mask, bool vote, location where) {
   const u32 same = warp_match(t, mask, vote, where);
   return same == warp_ballot(t, mask, true, where);
+}
+
+/// `redux`, from ballots and shuffles.
+template <class T, class Combine> T reduce_warp(thread_context& t, u32 mask, T value, location where, Combine combine) {
+  u32 lanes = warp_ballot(t, mask, true, where);
+  T result = warp_shuffle(t, mask, value, __builtin_ctz(lanes), where);
+  while (lanes &= lanes - 1) result = combine(result, T(warp_shuffle(t, mask, value, __builtin_ctz(lanes), where)));
+  return result;
 }
 
 inline u32 match_all(thread_context& t, u32 mask, u64 value, bool& same, location where) {

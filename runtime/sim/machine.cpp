@@ -12,7 +12,8 @@
 namespace culprit::sim {
 namespace {
 
-constinit std::atomic<u64> chosen_seed = 0;
+constinit std::atomic<u64> chosen_seed = 0, chosen_shadow_limit = 0;
+constinit std::atomic<u32> chosen_detectors = 0;
 constinit std::atomic<int> chosen_devices = 1;
 
 const shared_state& state_of_process() {
@@ -41,18 +42,22 @@ host_thread& host_thread::current() { return state_of_process().this_thread(); }
 options options::current() {
   // Joining the engine is what makes it call choose().
   state_of_process();
-  return {chosen_seed, chosen_devices};
+  return {chosen_seed, chosen_devices, chosen_detectors, chosen_shadow_limit};
 }
 
-void options::choose(u64 seed, int devices) {
-  chosen_seed = seed;
-  chosen_devices = std::clamp(devices, 0, max_devices);
+void options::choose(const culprit_simulator_options* given) {
+  chosen_seed = given->seed;
+  chosen_devices = std::clamp(given->devices, 0, max_devices);
+  chosen_shadow_limit = given->shadow_limit_mib;
+  chosen_detectors = given->detectors;
 }
 
 machine::machine() {
   for (int ordinal = 0; ordinal < max_devices; ++ordinal) {
     devices[ordinal].ordinal = ordinal;
     devices[ordinal].memory = &memory;
+    devices[ordinal].code = &code;
+    devices[ordinal].images = &images;
   }
   // A child gets the machine between two calls, and none of its parent's work.
   pthread_atfork([] { instance().mutex.lock(); }, [] { instance().mutex.unlock(); },
@@ -64,7 +69,10 @@ machine::machine() {
 
 session::session()
     : chosen(options::current()), all(machine::instance()), gpu(all.devices[host_thread::current().device]),
-      held_(all.queue.enter()) {}
+      held_(all.queue.enter()) {
+  all.memory.shadow.set_limit(chosen.shadow_limit_mib);
+  all.memory.set_detectors(chosen.detectors);
+}
 
 std::shared_ptr<stream> session::find_stream(cudaStream_t handle) {
   const bool is_legacy = handle == nullptr || handle == cudaStreamLegacy;

@@ -1,13 +1,22 @@
 // All of the simulator's state, and the frame that each call of the runtime API runs in.
 #pragma once
 
-#include "runtime/sim/program.h"
-#include "runtime/sim/queue.h"
+#include "runtime/sim/graph.h"
+#include "runtime/sim/images.h"
 
 #include <cuda_runtime_api.h>
 
 #include <thread>
 #include <unordered_map>
+
+// CUDA 13 has given several of the graphs' calls one more parameter.
+#if CUDART_VERSION >= 13000
+#define CULPRIT_SINCE_CUDA_13(...) __VA_ARGS__
+#else
+#define CULPRIT_SINCE_CUDA_13(...)
+#endif
+
+struct culprit_simulator_options;
 
 namespace culprit::sim {
 
@@ -23,6 +32,14 @@ struct event {
   /// Of the last cudaEventRecord, if there was one.
   std::optional<milestone> recorded = {};
   std::shared_ptr<steady::time_point> time = {};
+  /// If that call was captured: the capture, and the nodes that the event stands for.
+  std::shared_ptr<capture> captured_in = nullptr;
+  node_list captured_nodes = {};
+};
+
+struct memory_pool {
+  int device = 0;
+  std::map<cudaMemPoolAttr, u64> attributes = {};
 };
 
 /// One lock guards it all, and is held while kernels run. It is never destroyed, so calls at exit are safe.
@@ -39,6 +56,9 @@ struct machine {
   u64 last_handle = 0x100;
   std::unordered_map<cudaStream_t, std::shared_ptr<stream>> streams;
   std::unordered_map<cudaEvent_t, event> events;
+  graph_table graphs{last_handle};
+  image_table images;
+  std::unordered_map<cudaMemPool_t, memory_pool> pools;
   std::shared_ptr<stream> legacy_streams[max_devices];
   std::unordered_map<std::thread::id, std::shared_ptr<stream>> per_thread_streams[max_devices];
 };
@@ -47,6 +67,10 @@ struct host_thread {
   int device = 0;
   cudaError_t last_error = cudaSuccess;
   cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
+  /// Above 0 while the calls are the engine's own.
+  int engine_calls = 0;
+  /// Why the last launch was refused, if that was for something that the simulator does not support.
+  const symbol* unsupported = nullptr;
 
   static host_thread& current();
 };
@@ -54,10 +78,12 @@ struct host_thread {
 struct options {
   u64 seed = 0;
   int devices = 1;
+  u32 detectors = 0;
+  u64 shadow_limit_mib = 0;
 
   static options current();
   /// The engine calls this while it starts, so it must not ask the engine for anything.
-  static void choose(u64 seed, int devices);
+  static void choose(const culprit_simulator_options* given);
 };
 
 /// Each binary that is built for the simulator has a copy of it. All use the state of the copy that the engine met first.
@@ -93,6 +119,12 @@ private:
 constexpr std::chrono::milliseconds query_patience{20};
 
 void print_output(device& gpu);
+
+struct error_text {
+  int number;
+  const char *name, *meaning;
+};
+error_text text_of(cudaError_t code);
 
 /// Sets the last error, and returns `code`.
 cudaError_t note(cudaError_t code);

@@ -20,7 +20,23 @@ memory_kind memory_for(const symbol& variable) {
   return variable.kind == symbol_kind::constant ? memory_kind::constant : memory_kind::variable;
 }
 
+const symbol* find_unsupported(const symbol& kernel) {
+  std::vector<const symbol*> called{&kernel};
+  std::unordered_set<const symbol*> seen;
+  for (std::size_t i = 0; i < called.size(); ++i) {
+    if (called[i]->unsupported) return called[i];
+    for (const reference& use : called[i]->references)
+      if (use.target && !use.escapes && seen.insert(use.target).second) called.push_back(use.target);
+  }
+  return nullptr;
+}
+
 } // namespace
+
+u32 kernel::parameter_bytes() const {
+  const list<parameter>& all = code->parameters;
+  return all.count == 0 ? 0 : all.end()[-1].offset + all.end()[-1].size;
+}
 
 u32 kernel::max_threads() const {
   return code->max_threads != 0 ? std::min(code->max_threads, hardware::max_threads) : hardware::max_threads;
@@ -38,15 +54,16 @@ u32 kernel::occupancy(u32 threads, u64 dynamic_shared) const {
   return std::min<u64>({hardware::blocks_per_multiprocessor, by_threads, by_memory});
 }
 
-std::string kernel::name() const {
+std::string demangle(const char* name) {
   // A name that is not mangled, such as `f`, could be taken for a type.
-  char* readable = std::string_view(mangled_name).starts_with("_Z")
-                       ? abi::__cxa_demangle(mangled_name, nullptr, nullptr, nullptr)
-                       : nullptr;
-  std::string result = readable ? readable : mangled_name;
+  char* readable =
+      std::string_view(name).starts_with("_Z") ? abi::__cxa_demangle(name, nullptr, nullptr, nullptr) : nullptr;
+  std::string result = readable ? readable : name;
   std::free(readable);
   return result;
 }
+
+std::string kernel::name() const { return demangle(mangled_name); }
 
 symbol* translated_unit::find(std::string_view name) const {
   const auto* found = std::ranges::find_if(symbols, [&](const symbol* s) { return s->name == name; });
@@ -78,6 +95,13 @@ kernel* program::find_kernel(const void* stub) {
   return found == kernels_.end() ? nullptr : &found->second;
 }
 
+kernel& program::kernel_of(symbol& code) {
+  kernel& known = kernels_[&code];
+  known.code = &code;
+  known.mangled_name = code.name;
+  return known;
+}
+
 symbol* program::find_variable(const void* shadow) const {
   const auto found = variables_.find(shadow);
   return found == variables_.end() ? nullptr : found->second;
@@ -92,6 +116,8 @@ std::vector<symbol*> program::reachable_from(symbol& start) const {
   bool follows_pointers = false;
   for (std::size_t i = 0; i < found.size(); ++i) {
     const symbol& user = *found[i];
+    // A kernel that is launched from this one has shared memory of its own.
+    if (i != 0 && user.kind == symbol_kind::kernel) continue;
     for (const reference& use : user.references) add(use.target);
     if (!user.calls_pointers || std::exchange(follows_pointers, true)) continue;
     for (const translated_unit& unit : units_)
@@ -105,6 +131,8 @@ std::vector<symbol*> program::reachable_from(symbol& start) const {
 bool program::load(kernel& target, int device) {
   if (target.devices[device].is_loaded) return true;
   u64 shared = 0, constants = 0;
+  target.shared_variables.clear();
+  target.unsupported = find_unsupported(*target.code);
   for (symbol* used : reachable_from(*target.code)) {
     if (used->kind == symbol_kind::constant) constants += used->size;
     if (used->kind == symbol_kind::shared) {
@@ -112,6 +140,7 @@ bool program::load(kernel& target, int device) {
       if (used->slot >= target.shared_offsets.size()) target.shared_offsets.resize(used->slot + 1);
       shared = hardware::round_up(shared, used->align);
       target.shared_offsets[used->slot] = shared;
+      target.shared_variables.push_back(used);
       shared += used->size;
     } else if (!is_code(*used) && place(*used, device) == 0) {
       return false;
@@ -125,7 +154,10 @@ bool program::load(kernel& target, int device) {
 u64 program::place(symbol& variable, int device) {
   if (variable.address[device] != 0) return variable.address[device];
   const u64 slack = variable.align > hardware::allocation_alignment ? variable.align : 0;
-  const u64 start = memory_.allocate(std::max<u64>(variable.size, 1) + slack, memory_for(variable), device);
+  const u64 start = memory_.allocate({.size = std::max<u64>(variable.size, 1) + slack,
+                                      .kind = memory_for(variable),
+                                      .device = device,
+                                      .variable = &variable});
   if (start == 0) return 0;
   const u64 address = variable.address[device] = hardware::round_up(start, variable.align);
   if (variable.kind == symbol_kind::managed) std::ranges::fill(variable.address, address);

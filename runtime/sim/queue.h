@@ -21,6 +21,7 @@ using steady = std::chrono::steady_clock;
 using lock = std::unique_lock<std::mutex>;
 
 struct stream;
+struct capture;
 
 /// The point at which a stream has done its first `count` operations.
 struct milestone {
@@ -46,6 +47,11 @@ struct stream {
   bool is_legacy = false;
   std::deque<operation> pending = {};
   u64 completed = 0;
+  /// The capture that it is part of, or null; and the nodes that its next work will depend on.
+  capture* capturing = nullptr;
+  std::vector<cudaGraphNode_t> captured_tail = {};
+  /// From cudaStreamSetAttribute. None changes a result.
+  std::map<cudaStreamAttrID, cudaStreamAttrValue> attributes = {};
 };
 
 inline milestone end_of(const std::shared_ptr<stream>& s) { return {s, s->completed + s->pending.size()}; }

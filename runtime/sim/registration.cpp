@@ -30,7 +30,7 @@ thread_local unsigned pushed_configurations = 0;
 
 } // namespace
 
-void culprit::sim::add_translation(u64 fat_binary, list<symbol*> symbols) {
+template <> void culprit::sim::add_translation_for_cuda<CUDART_VERSION / 1000>(u64 fat_binary, list<symbol*> symbols) {
   with_program([&](program& code) { code.add_translation(fat_binary, symbols); });
 }
 

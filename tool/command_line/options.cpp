@@ -80,6 +80,7 @@ word_list spell_options(tool_options options) {
   word_list words;
   for (const switch_option& one : switches_of(options))
     if (*one.is_given) words.push_back(one.name.str());
+  if (options.target == run_target::simulator) words.emplace_back("--sim");
   for (const std::string& glob : options.rewrite.excludes) words.push_back("--exclude=" + glob);
   if (!options.rewrite.defaults.empty()) words.push_back("--defaults=" + options.rewrite.defaults);
   return words;

@@ -24,7 +24,7 @@ llvm::Expected<bool> take_option(llvm::ArrayRef<std::string>& words, tool_option
 /// Takes all that `words` starts with, up to `--` or a word that is no option. Fails for one that is unknown.
 llvm::Error take_options(llvm::ArrayRef<std::string>& words, tool_options& options);
 
-/// The words from which take_options() would make `options`, less their `target`. Their order is fixed.
+/// The words from which take_options() would make `options`, less `--gpu`. Their order is fixed.
 word_list spell_options(tool_options options);
 
 /// As take_option(), for `NAME VALUE` or `NAME=VALUE`.

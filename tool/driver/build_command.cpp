@@ -100,7 +100,7 @@ std::string likely_cause(build_log& log) {
 llvm::Expected<int> build_command(llvm::ArrayRef<std::string> words, tool_options options) {
   if (llvm::Error error = take_options(words, options)) return error;
   if (!words.empty() && words.front() == "--") words = words.drop_front();
-  if (options.target != run_target::any) return failure("--gpu and --sim are options of `run`");
+  if (options.target == run_target::gpu) return failure("--gpu is an option of `run`");
   if (words.empty()) return failure("build needs a command, as in `culprit build -- make`");
 
   llvm::Expected<scratch_folder> scratch = scratch_folder::create();

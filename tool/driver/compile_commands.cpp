@@ -3,7 +3,7 @@
 #include "tool/driver/installation.h"
 #include "tool/driver/launcher.h"
 #include "tool/driver/link.h"
-#include "tool/sim/build.h"
+#include "tool/driver/simulate.h"
 #include "tool/support/diagnostics.h"
 #include "tool/support/files.h"
 #include "tool/support/process.h"
@@ -76,6 +76,7 @@ llvm::Expected<int> compile_command(llvm::ArrayRef<std::string> words, tool_opti
 
   llvm::Expected<invocation> call = parse_invocation(words, *compiler);
   if (!call) return call.takeError();
+  if (options.target == run_target::simulator) return build_for_simulator(*call, options);
   llvm::Expected<launch_outcome> outcome = launch(*call, options);
   if (!outcome) return outcome.takeError();
   return outcome->status;
@@ -84,23 +85,7 @@ llvm::Expected<int> compile_command(llvm::ArrayRef<std::string> words, tool_opti
 llvm::Expected<int> sim_command(llvm::ArrayRef<std::string> words, tool_options options) {
   llvm::Expected<invocation> call = nvcc_invocation(words);
   if (!call) return call.takeError();
-  // The simulator has its own architecture, so those on the command line need not even exist.
-  llvm::erase_if(call->command.arguments, [](const argument& a) { return a.name != "compiler-bindir"; });
-  llvm::Expected<toolchain> found = discover_toolchain(*call);
-  if (!found) return found.takeError();
-
-  sim::services services;
-  services.library = installation::of_this_process().simulator_library(found->cuda.major);
-  if (!llvm::sys::fs::exists(services.library))
-    return failure("this culprit has no simulator for CUDA " + llvm::Twine(found->cuda.major) +
-                   "; build culprit with that toolkit, or install the wheel, which has one for CUDA 12 and one for 13");
-  services.cuda = found->cuda;
-  services.run_nvcc = [&](const word_list& arguments) -> llvm::Expected<sim::nvcc_outcome> {
-    llvm::Expected<launch_outcome> outcome = launch_nvcc(arguments, options);
-    if (!outcome) return outcome.takeError();
-    return sim::nvcc_outcome{outcome->status, std::move(outcome->units)};
-  };
-  return sim::build(words.vec(), services);
+  return build_for_simulator(*call, options);
 }
 
 llvm::Expected<int> run_command(llvm::ArrayRef<std::string> words, tool_options options) {

@@ -38,8 +38,6 @@ llvm::Expected<unit_result> run_stages(const unit_request& request) {
   result.sites = list_sites(plan);
   result.kernels = plan.kernels;
   result.limitable_kernels.assign(plan.limitable_kernels.begin(), plan.limitable_kernels.end());
-  result.assembly = plan.assembly;
-  result.library_includes = unit->passes.front().library_includes;
   result.drops_every_assert = drops_every_assert(plan);
   result.inputs.assign(unit->table.inputs.begin(), unit->table.inputs.end());
   result.absent.assign(unit->table.absent.begin(), unit->table.absent.end());

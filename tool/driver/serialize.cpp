@@ -27,11 +27,8 @@ CULPRIT_FIELDS(unit_request, source, directory, language, parse_args, standard, 
 CULPRIT_FIELDS(position, file, line, column)
 CULPRIT_FIELDS(listed_site, where, kind, function, text, status, reason, source_line, no_throw_reason)
 CULPRIT_FIELDS(listed_kernel, where, name, survives, reason, reaches_site, is_instantiated)
-CULPRIT_FIELDS(listed_assembly, where, text)
-CULPRIT_FIELDS(listed_include, where, header)
 CULPRIT_FIELDS(output_file, path, contents, original, spelling)
-CULPRIT_FIELDS(unit_result, files, sites, kernels, limitable_kernels, assembly, library_includes, drops_every_assert,
-               inputs, absent)
+CULPRIT_FIELDS(unit_result, files, sites, kernels, limitable_kernels, drops_every_assert, inputs, absent)
 
 struct writer {
   std::string bytes;

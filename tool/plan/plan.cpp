@@ -279,8 +279,6 @@ private:
     for (const register_limit& limit : request_.register_limits)
       if (may_limit && limit.kernel == kernel.unqualified_name)
         plan_.limits.push_back({pass, *kernel.return_type, limit.registers});
-    for (const listed_assembly* assembly : reach.assembly)
-      if (listed_assembly_.insert(assembly->where.key()).second) plan_.assembly.push_back(*assembly);
     add_to_group(kernel, reach, sites);
   }
 
@@ -322,7 +320,6 @@ private:
   /// By pass and site: its index in the plan.
   std::vector<std::vector<size_t>> merged_;
   std::map<std::string, size_t> index_, listed_;
-  std::set<std::string> listed_assembly_;
 };
 
 } // namespace

@@ -131,7 +131,6 @@ struct unit_plan {
   /// Those of pass_facts that are edited, each with its pass.
   std::vector<std::pair<size_t, anchor>> shared_variables, first_factors;
   std::vector<planned_batch> batches;
-  std::vector<listed_assembly> assembly;
   std::set<planned_call> calls;
   std::vector<planned_note> notes;
   /// By file: whether the compiler would use an edited copy of it.

@@ -260,7 +260,7 @@ private:
       else if (in_.take(".pragma"))
         in_.skip_past(";");
       else if (in_.at(token_kind::directive))
-        parse_declarations(into.scopes[index]);
+        parse_declarations(into, index);
       else
         parse_statement(into, index);
     }
@@ -276,7 +276,7 @@ private:
 
   void parse_location() {
     const line_key key = parse_line_key();
-    source_line parsed{std::get<0>(key), std::get<1>(key), std::nullopt};
+    source_line parsed{std::get<0>(key), std::get<1>(key), std::get<2>(key), std::nullopt};
     while (more() && in_.take(",")) {
       if (in_.take("inlined_at")) {
         if (const auto caller = latest_.find(parse_line_key()); caller != latest_.end())
@@ -293,7 +293,8 @@ private:
     module_.lines.push_back(parsed);
   }
 
-  void parse_declarations(scope& into) {
+  void parse_declarations(function& owner, std::size_t scope_index) {
+    scope& into = owner.scopes[scope_index];
     const variable head = parse_declaration_head();
     do {
       variable declared = head;
@@ -303,6 +304,16 @@ private:
       (is_range ? into.register_ranges : into.variables)[declared.name] = declared;
     } while (more() && in_.take(","));
     expect(";");
+    if (!failure_) return;
+    // Inline assembly may declare anything, and that must cost only its own function.
+    statement unread;
+    unread.opcode = failure_->text.str();
+    unread.readable = false;
+    unread.scope = scope_index;
+    unread.line = line_;
+    owner.body.push_back(std::move(unread));
+    failure_.reset();
+    in_.skip_past(";");
   }
 
   void parse_statement(function& into, std::size_t scope_index) {
@@ -352,6 +363,10 @@ private:
     if (in_.take("[")) {
       parsed = parse_single_operand();
       parsed.kind = operand::form::address;
+      if (in_.take(",")) {
+        const operand coordinates = parse_single_operand();
+        parsed.items = coordinates.kind == operand::form::vector ? coordinates.items : std::vector{coordinates};
+      }
       expect("]");
     } else if (in_.at("{") || in_.at("(")) {
       const bool is_vector = in_.next().text == "{";

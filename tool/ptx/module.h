@@ -66,12 +66,12 @@ struct operand {
   /// A literal's bits, or what is added to `name`.
   std::uint64_t value = 0;
   bool negated = false;
-  /// The members of `{a, b}`, `a|b` or `(a, b)`.
+  /// The members of `{a, b}`, `a|b` or `(a, b)`; or the coordinates in a texture's `[handle, {x, y}]`.
   std::vector<operand> items;
 };
 
 struct source_line {
-  unsigned file = 0, line = 0;
+  unsigned file = 0, line = 0, column = 0;
   /// Index of the call that this was inlined into.
   std::optional<std::size_t> inlined_at;
 };

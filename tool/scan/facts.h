@@ -160,7 +160,6 @@ struct function_fact {
   bool polls = false;
   /// Why other threads might wait for ever if a failed thread left the kernel. Empty if they would not.
   std::string hazard;
-  std::vector<listed_assembly> assembly;
   /// For a device function that may lead to a site: where its text is, which a template's instantiations share.
   std::string identity;
   /// For one that this unit and another may know by its name.
@@ -221,7 +220,6 @@ struct pass_facts {
   /// Where Clang lost a whole kernel, which may reach any site. Empty if it lost none.
   std::string lost_kernel;
   std::map<std::string, macro_use> uses;
-  std::vector<listed_include> library_includes;
   /// Something that it saw may differ in the host pass, beyond what a mention of `__CUDA_ARCH__` shows.
   bool needs_host_pass = false;
 };

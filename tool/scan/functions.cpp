@@ -1,5 +1,4 @@
 // Goes through the unit's functions: hands each statement to the call graph and to the finders of sites.
-#include "tool/ptx/inline_assembly.h"
 #include "tool/scan/call_graph.h"
 #include "tool/scan/device_calls.h"
 #include "tool/scan/meetings.h"
@@ -274,16 +273,13 @@ private:
   void record_hazard(const visit& at, bool is_outside_toolkit) {
     const bool may_poll = context_.request.options.bounds && at.is_users_code &&
                           isa<ForStmt, WhileStmt, DoStmt, CompoundStmt>(at.statement);
-    if (!facts_.functions[at.node].hazard.empty() && !isa<GCCAsmStmt>(at.statement) && !may_poll) return;
+    if (!facts_.functions[at.node].hazard.empty() && !may_poll) return;
     const std::string hazard = hazard_of(context_, at.statement);
-    const std::string assembly = is_outside_toolkit ? assembly_text(at.statement) : "";
     function_fact& fact = facts_.functions[at.node];
     const SourceLocation where = at.statement.getBeginLoc();
     fact.polls |= may_poll && !hazard.empty();
     if (!hazard.empty() && fact.hazard.empty())
       fact.hazard = is_outside_toolkit ? hazard + " at " + context_.line_of(where) : hazard;
-    if (!StringRef(assembly).trim().empty() && !ptx::is_plain_trap(assembly))
-      fact.assembly.push_back({context_.log.position_of(where), assembly});
   }
 
   /// A local class's functions are scanned whether or not anything calls them.

@@ -59,8 +59,6 @@ public:
     const bool is_next = keyword.getIdentifierInfo()->getName() == "include_next";
     const unsigned next_suffix = is_next ? sources_.getFileOffset(keyword.getLocation()) + strlen("include") : 0;
     record_include(hash, sources_.getExpansionRange(range), name, angled, next_suffix, *file, search_path, kind);
-    if (kind != SrcMgr::C_User && log_.file_of(hash) >= 0)
-      log_.facts_.library_includes.push_back({log_.position_of(hash), name.str()});
   }
 
   void HasInclude(SourceLocation location, StringRef name, bool angled, OptionalFileEntryRef file,

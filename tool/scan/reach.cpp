@@ -74,7 +74,6 @@ std::vector<kernel_reach> reach_of_kernels(const pass_facts& pass) {
     for (size_t next = 0; next < queue.size(); ++next) {
       const function_fact& function = functions[queue[next]];
       llvm::append_range(reach.sites, sites_in[queue[next]]);
-      for (const listed_assembly& assembly : function.assembly) reach.assembly.push_back(&assembly);
       llvm::append_range(reach.meetings, function.meetings);
       reach.has_meeting = reach.has_meeting || function.has_meeting;
       if (reach.hazard.empty() && !(function.is_uninstantiated && kernel.is_pattern)) reach.hazard = function.hazard;

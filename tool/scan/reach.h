@@ -22,7 +22,6 @@ struct kernel_reach {
   /// It has a loop that need never end.
   bool has_open_loop = false;
   bool polls = false;
-  std::vector<const listed_assembly*> assembly;
 };
 
 /// One for each of the pass's kernels.

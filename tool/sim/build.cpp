@@ -31,10 +31,8 @@ bool is_cuda_runtime(llvm::StringRef library) {
 
 /// The options that pick real GPUs, or tune the code for them.
 bool is_for_hardware(const argument& a) {
-  const llvm::StringRef file = llvm::sys::path::filename(a.name);
-  if (a.kind == argument_kind::other_input)
-    return file.starts_with("lib") && is_cuda_runtime(file.drop_front(3).split('.').first);
-  return is_one_of(a, {"gpu-architecture", "gpu-code", "generate-code", "cudart", "cudadevrt", "dlink-time-opt", "lto",
+  return names_cuda_runtime(a) ||
+         is_one_of(a, {"gpu-architecture", "gpu-code", "generate-code", "cudart", "cudadevrt", "dlink-time-opt", "lto",
                        "gen-opt-lto", "compress-mode", "fatbin-options", "no-compress", "no-device-link", "sanitize"});
 }
 
@@ -90,6 +88,11 @@ private:
     return llvm::sys::fs::is_directory(chosen) ? chosen + "/g++" : chosen;
   }
 
+  bool asks_for_debugging() const {
+    const auto is_debug_flag = [](const std::string& word) { return word.starts_with("-g") && word != "-g0"; };
+    return command_.has("device-debug") || command_.has("debug") || llvm::any_of(host_words(command_), is_debug_flag);
+  }
+
   std::string in_output_directory(const llvm::Twine& file) const {
     const std::string directory = command_.value("output-directory");
     return directory.empty() ? file.str() : (directory + "/" + file).str();
@@ -100,7 +103,8 @@ private:
     llvm::Expected<nvcc_outcome> outcome = with_.run_nvcc(words);
     if (!outcome) return outcome.takeError();
     if (outcome->status != 0 || !llvm::sys::fs::is_regular_file(object)) return outcome->status;
-    const compiled_unit unit{source, object, std::move(outcome->units), host_compiler(), command_.has("device-debug")};
+    const compiled_unit unit{
+        source, object, std::move(outcome->units), host_compiler(), command_.has("device-debug"), asks_for_debugging()};
     llvm::Expected<std::vector<refusal>> refusals = add_device_code(unit, scratch_, with_);
     if (refusals && refusals->empty()) return 0;
     std::ignore = llvm::sys::fs::remove(object);
@@ -155,11 +159,9 @@ private:
   }
 
   word_list link_words() const {
-    // The whole archive is linked, because the checking runtime's references to it are weak, and those pull nothing from an archive.
-    word_list options{"--whole-archive", with_.library, "--no-whole-archive"};
-    if (command_.has("shared")) llvm::append_values(options, "-z", "nodelete");
     word_list words{"--no-device-link", "-cudart", "none", "-cudadevrt", "none", "-lpthread"};
-    for (const std::string& option : options) llvm::append_values(words, "-Xlinker", nvcc_shell_item(option));
+    for (const std::string& option : linker_options(with_.library))
+      llvm::append_values(words, "-Xlinker", nvcc_shell_item(option));
     return words;
   }
 
@@ -169,6 +171,18 @@ private:
 };
 
 } // namespace
+
+bool names_cuda_runtime(const argument& a) {
+  if (is_one_of(a, {"library"})) return llvm::all_of(a.values, is_cuda_runtime);
+  const llvm::StringRef file = llvm::sys::path::filename(a.name);
+  return a.kind == argument_kind::other_input && file.starts_with("lib") &&
+         is_cuda_runtime(file.drop_front(3).split('.').first);
+}
+
+// The whole archive is linked, because the checking runtime's references to it are weak, and those pull nothing from an archive.
+word_list linker_options(const std::string& library) {
+  return {"--whole-archive", library, "--no-whole-archive", "-z", "nodelete"};
+}
 
 llvm::Expected<int> build(const std::vector<std::string>& args, const services& with) {
   llvm::Expected<compiler_command> command = parse_nvcc_command(args, nvcc_environment::of_this_process());

@@ -37,16 +37,20 @@ word_list user_files(const compiled_unit& unit, const toolkit& cuda) {
   return files;
 }
 
-llvm::Expected<translation> translate_object(const object_facts& object, const toolkit& cuda) {
+llvm::Expected<translation> translate_object(const object_facts& object, const compiled_unit& unit,
+                                             const services& with) {
   llvm::Expected<ptx::module> module = ptx::parse(object.ptx);
   if (!module) return module.takeError();
   translation_request request;
   request.fingerprint = culprit::sim::fat_binary_fingerprint(object.fat_binary.data());
   request.directory = real_path(".");
+  request.cuda_major = with.cuda.major;
+  request.is_for_debugger = unit.is_for_debugger;
+  request.read_exemptions = with.read_exemptions;
   for (const llvm::StringRef symbol : object.undefined)
     if (symbol.starts_with("__cudaRegisterLinkedBinary")) request.registration_function = symbol;
   for (const auto& [index, path] : module->files)
-    if (is_library_file(path, cuda)) request.library_files.push_back(index);
+    if (is_library_file(path, with.cuda)) request.library_files.push_back(index);
   return translate(*module, request);
 }
 
@@ -74,6 +78,7 @@ llvm::Error compile_into(const compiled_unit& unit, const std::string& source, c
   // -O1 takes half the time to compile, and its kernels up to half as long again to run.
   constexpr std::size_t large_source = 256 << 10;
   llvm::append_range(compiler.words, host_flags(!unit.device_debug && source.size() < large_source));
+  if (unit.is_for_debugger) llvm::append_values(compiler.words, "-g", "-fno-var-tracking");
   llvm::append_values(compiler.words, "-I" + scratch, "-pipe", "-r", "-nostdlib", translated, "-Xlinker", unit.object,
                       "-o", merged);
   llvm::Expected<process_result> result = run_process(compiler);
@@ -88,10 +93,6 @@ llvm::Error compile_into(const compiled_unit& unit, const std::string& source, c
 llvm::Expected<std::vector<refusal>> add_device_code(const compiled_unit& unit, const std::string& scratch,
                                                      const services& with) {
   std::vector<refusal> refusals;
-  for (const unit_result& result : unit.results) llvm::append_range(refusals, refuse_in_source(result));
-  // Once a library is refused, listing what its own code does would only be noise.
-  if (!refusals.empty()) return refusals;
-
   std::string bytes;
   object_facts object;
   if (llvm::Error error = read_file(unit.object).moveInto(bytes)) return error;
@@ -101,7 +102,7 @@ llvm::Expected<std::vector<refusal>> add_device_code(const compiled_unit& unit, 
   if (object.ptx.empty()) return refusals;
 
   translation translated;
-  if (llvm::Error error = translate_object(object, with.cuda).moveInto(translated)) return error;
+  if (llvm::Error error = translate_object(object, unit, with).moveInto(translated)) return error;
   llvm::append_range(refusals, translated.refusals);
   if (refusals.empty())
     if (llvm::Error error = compile_into(unit, translated.source, scratch)) return error;

@@ -11,7 +11,8 @@ struct compiled_unit {
   /// What the rewriter found in the source, if it was rewritten.
   std::vector<unit_result> results;
   std::string host_compiler;
-  bool device_debug = false;
+  /// `-G`, and that or `-g`.
+  bool device_debug = false, is_for_debugger = false;
 };
 
 /// Rewrites the object in place, unless something is refused. `scratch` is a folder for temporary files.

@@ -15,10 +15,6 @@ struct named_feature {
   llvm::StringRef key, feature;
 };
 
-/// By how a header's name starts.
-constexpr named_feature library_headers[] = {
-    {"thrust/", "Thrust"}, {"cub/", "CUB"}, {"mma.h", "warp matrix instructions"}};
-
 /// By how a function's name starts, and a library's.
 constexpr named_feature libraries[] = {
     {"cublas", "cuBLAS"},     {"cudnn", "cuDNN"},       {"cufft", "cuFFT"}, {"curand", "cuRAND's host library"},
@@ -26,13 +22,9 @@ constexpr named_feature libraries[] = {
 
 /// By a part of a runtime function's name.
 constexpr named_feature runtime_features[] = {{"Graphics", "graphics interoperability"},
-                                              {"Graph", "graphs"},
-                                              {"Capture", "graphs"},
-                                              {"Texture", "textures"},
-                                              {"Surface", "surfaces"},
-                                              {"Array", "textures and CUDA arrays"},
-                                              {"Channel", "textures and CUDA arrays"},
-                                              {"Pool", "memory pools"},
+                                              {"External", "external memory and semaphores"},
+                                              {"Conditional", "conditional nodes"},
+                                              {"Mipmapped", "mipmaps"},
                                               {"Ipc", "sharing between processes"}};
 
 bool is_name_character(char c) { return llvm::isAlnum(c) || c == '_'; }
@@ -84,20 +76,6 @@ std::string feature_of_call(llvm::StringRef name, const toolkit& cuda) {
 }
 
 } // namespace
-
-std::vector<refusal> refuse_in_source(const unit_result& unit) {
-  std::vector<refusal> refusals;
-  for (const listed_include& include : unit.library_includes)
-    for (const auto& [key, feature] : library_headers)
-      if (llvm::StringRef(include.header).starts_with(key))
-        refusals.push_back({include.where, feature.str() + " (<" + include.header + ">)"});
-  for (const listed_assembly& assembly : unit.assembly) {
-    // With no text, it is only a barrier to the compiler.
-    const llvm::StringRef first_line = llvm::StringRef(assembly.text).trim().split('\n').first.trim();
-    if (!first_line.empty()) refusals.push_back({assembly.where, "inline PTX (" + first_line.str() + ")"});
-  }
-  return refusals;
-}
 
 std::vector<refusal> refuse_libraries(const compiler_command& command) {
   std::vector<refusal> refusals;

@@ -9,9 +9,6 @@
 
 namespace culprit::tool::sim {
 
-/// NVIDIA's libraries, by their headers, and the user's inline PTX.
-std::vector<refusal> refuse_in_source(const unit_result& unit);
-
 /// NVIDIA's libraries, on the command line.
 std::vector<refusal> refuse_libraries(const compiler_command& command);
 

@@ -7,18 +7,6 @@
 
 namespace culprit::tool::sim {
 
-std::optional<position> module_scope::user_position(std::optional<std::size_t> line) const {
-  for (; line; line = module.lines[*line].inlined_at) {
-    const ptx::source_line& here = module.lines[*line];
-    const auto file = module.files.find(here.file);
-    if (file == module.files.end() || here.line == 0 || llvm::is_contained(request.library_files, here.file)) continue;
-    llvm::StringRef path = file->second;
-    if (!request.directory.empty()) path.consume_front(request.directory + "/");
-    return position{path.str(), here.line, 0};
-  }
-  return std::nullopt;
-}
-
 namespace {
 
 void add_symbol(module_scope& scope, const ptx::variable* variable, const ptx::function* function) {
@@ -87,14 +75,16 @@ void define_variable(module_scope& scope, const symbol_info& symbol, std::string
                                                               : "global";
   const std::string list = define_list(out, "reference", symbol.name + "_references", references);
   out += define(scope, symbol,
-                text("symbol_kind::{0}, {1}, {2}, {3}, nullptr, { {4}, {5} }, {6}", kind, string_literal(variable.name),
-                     variable.size, variable.align, string_literal(variable.bytes), variable.bytes.size(), list));
+                text("symbol_kind::{0}, {1}, {2}, {3}, nullptr, nullptr, { {4}, {5} }, {6}", kind,
+                     string_literal(variable.name), variable.size, variable.align, string_literal(variable.bytes),
+                     variable.bytes.size(), list));
 }
 
 void define_function(module_scope& scope, const symbol_info& symbol, std::string& out) {
   const ptx::function& function = *symbol.function;
-  const written_function written = function_writer(scope, symbol).run();
+  const written_function written = function_writer(scope, symbol, false).run();
   out += written.definition;
+  if (symbol.has_watched_copy()) out += function_writer(scope, symbol, true).run().definition;
   std::vector<std::string> references, parameters;
   for (const auto& [index, escapes] : written.references)
     references.push_back(text("{ &{0}, 0, 0, 0, 0, {1} }", scope.symbols[index].name, escapes));
@@ -103,16 +93,20 @@ void define_function(module_scope& scope, const symbol_info& symbol, std::string
       parameters.push_back(text("{ {0}, {1} }", offset, parameter.size));
   const std::string reference_list = define_list(out, "reference", symbol.name + "_references", references);
   const std::string parameter_list = define_list(out, "parameter", symbol.name + "_parameters", parameters);
+  const std::string code = text("(void (*)()){0}, (void (*)()){1}", symbol.code_name(false), symbol.code_name(true));
+  const std::string unsupported = written.unsupported.empty()
+                                      ? ""
+                                      : text(", {0}, {1}", string_literal(written.unsupported), written.unsupported_at);
   out += define(scope, symbol,
-                text("symbol_kind::{1}, {2}, {3}, 16, (void (*)()){0}_code, {}, {4}, {5}, {6}, {7}", symbol.name,
+                text("symbol_kind::{0}, {1}, {2}, 16, {3}, {}, {4}, {5}, {6}, {7}{8}",
                      function.is_kernel ? "kernel" : "function", string_literal(function.name), written.local_size,
-                     reference_list, parameter_list, function.max_threads, written.calls_pointers));
+                     code, reference_list, parameter_list, function.max_threads, written.calls_pointers, unsupported));
 }
 
 } // namespace
 
 translation translate(const ptx::module& module, const translation_request& request) {
-  module_scope scope{module, request, {}, {}, {}, {}};
+  module_scope scope{module, request, {module, request}, {}, {}, {}, {}};
   collect_symbols(scope);
   std::string declarations, definitions;
   std::vector<std::string> listed;
@@ -127,22 +121,21 @@ translation translate(const ptx::module& module, const translation_request& requ
     if (symbol.variable) {
       define_variable(scope, symbol, definitions);
     } else {
-      declarations += function_signature(symbol) + ";\n";
+      for (const bool is_watched : {false, true}) declarations += function_signature(symbol, is_watched) + ";\n";
       define_function(scope, symbol, definitions);
     }
   }
   const std::string list = define_list(definitions, "symbol*", "symbols", listed);
   // The priority puts this before the constructor in which nvcc's code registers the fat binary.
-  definitions += text("[[gnu::constructor(101)]] static void add() { add_translation({0}ULL, {1}); }\n",
-                      request.fingerprint, list);
+  definitions += text("[[gnu::constructor(101)]] static void add() { add_translation_for_cuda<{0}>({1}ULL, {2}); }\n",
+                      request.cuda_major, request.fingerprint, list);
   if (scope.is_relocatable())
     definitions += text("extern \"C\" void {0}(void (*entities)(void**), void* wrapper) {\n"
                         "register_relocatable(entities, wrapper);\n}\n",
                         request.registration_function);
-  return {
-      "#include \"runtime/sim/instructions.h\"\nusing namespace culprit::sim;\n#pragma GCC visibility push(hidden)\n" +
-          declarations + definitions,
-      std::move(scope.refusals)};
+  const std::string head = "#include \"runtime/sim/instructions.h\"\n#include \"runtime/sim/detect/watch_abi.h\"\n"
+                           "using namespace culprit::sim;\n#pragma GCC visibility push(hidden)\n";
+  return {head + scope.lines.define_table() + declarations + definitions, std::move(scope.refusals)};
 }
 
 } // namespace culprit::tool::sim

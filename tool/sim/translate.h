@@ -5,6 +5,7 @@
 #include "tool/support/unit_result.h"
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,9 @@ struct refusal {
   std::string feature;
 };
 
+/// Given a file's text, returns the test of whether `// culprit: off` exempts a line of it.
+using exemption_reader = std::function<std::function<bool(unsigned line)>(llvm::StringRef text)>;
+
 struct translation_request {
   /// Of the fat binary that holds the PTX.
   std::uint64_t fingerprint = 0;
@@ -27,11 +31,16 @@ struct translation_request {
   std::vector<unsigned> library_files;
   /// Paths below this folder are shown relative to it.
   std::string directory;
+  int cuda_major = 0;
+  /// The code is given the lines of the CUDA source, and variables such as `threadIdx`.
+  bool is_for_debugger = false;
+  exemption_reader read_exemptions;
 };
 
 struct translation {
   /// Of no use if anything was refused.
   std::string source;
+  /// What stops the whole unit from being built. A function that cannot run is refused only when it is needed.
   std::vector<refusal> refusals;
 };
 

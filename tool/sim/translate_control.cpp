@@ -2,6 +2,7 @@
 #include "tool/sim/writer.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringSwitch.h"
 
 namespace culprit::tool::sim {
 namespace {
@@ -98,6 +99,22 @@ void match(function_writer& w) {
                           w.read(2, u32_type), w.read(1, w.take_type()), w.where()));
 }
 
+void reduce(function_writer& w) {
+  const std::string operation = w.take_any({"add", "min", "max", "and", "or", "xor"});
+  const ptx::type type = w.take_type();
+  if (!w.take("sync") || operation.empty() || !type.is_integer()) return w.refuse();
+  const char* const combined = llvm::StringSwitch<const char*>(operation)
+                                   .Case("add", "x + y")
+                                   .Case("min", "smaller(x, y)")
+                                   .Case("max", "larger(x, y)")
+                                   .Case("and", "x & y")
+                                   .Case("or", "x | y")
+                                   .Default("x ^ y");
+  w.write(0, type,
+          text("reduce_warp(t, {0}, {1}, {2}, [](auto x, auto y) { return {3}; })", w.read(2, u32_type),
+               w.read(1, type), w.where(), combined));
+}
+
 void active_mask(function_writer& w) {
   w.emit("static char site; ");
   w.write(0, w.take_type(), "active_lanes(t, &site)");
@@ -117,21 +134,14 @@ void trap(function_writer& w) { w.emit("trap(t); "); }
 
 bool translate_control(function_writer& w) {
   static const llvm::StringMap<void (*)(function_writer&)> handlers = {
-      {"bra", branch},
-      {"brx", branch_by_index},
-      {"call", call},
-      {"ret", leave},
-      {"exit", leave},
-      {"trap", trap},
-      {"brkpt", trap},
-      {"bar", barrier},
-      {"barrier", barrier},
-      {"shfl", shuffle},
-      {"vote", vote},
-      {"match", match},
-      {"activemask", active_mask},
-      {"nanosleep", sleep},
-      {"pmevent", profiler_event},
+      {"bra", branch},      {"brx", branch_by_index},
+      {"call", call},       {"ret", leave},
+      {"exit", leave},      {"trap", trap},
+      {"brkpt", trap},      {"bar", barrier},
+      {"barrier", barrier}, {"shfl", shuffle},
+      {"vote", vote},       {"match", match},
+      {"redux", reduce},    {"activemask", active_mask},
+      {"nanosleep", sleep}, {"pmevent", profiler_event},
   };
   const auto handler = handlers.lookup(w.opcode());
   if (handler) handler(w);

@@ -31,7 +31,7 @@ void load_or_store(function_writer& w, bool is_load) {
   if (is_vector && data.kind != ptx::operand::form::vector) return w.refuse();
   const llvm::ArrayRef<ptx::operand> items = is_vector ? llvm::ArrayRef(data.items) : llvm::ArrayRef(data);
 
-  w.emit(text("u8* at = {0}; ", w.access(w.operand(is_load ? 1 : 0), in, type.size * items.size())));
+  w.emit(text("at = {0}; ", w.access(w.operand(is_load ? 1 : 0), in, type.size * items.size())));
   if (is_ordered) w.emit("compiler_fence(); ");
   for (const auto& [i, item] : llvm::enumerate(items)) {
     if (is_load)
@@ -82,10 +82,24 @@ void atomic(function_writer& w, bool has_result) {
   const std::string old = from_bits(type, "old");
   const std::string updated = text(atomic_update(operation, type, in), old, w.read(first + 1, type),
                                    operation == "cas" ? w.read(first + 2, type) : "");
-  w.emit(text("u8* at = {0}; {1} old = load<{1}>(at); while (!replace<{1}>(at, old, {2})) {} ",
+  w.emit(text("at = {0}; {1} old = load<{1}>(at); while (!replace<{1}>(at, old, {2})) {} ",
               w.access(w.operand(first), in, type.size), cpp_type(unsigned_type(type.size)), to_bits(type, updated)));
   if (has_result) w.write(0, type, old);
   w.emit(text("polled(t, at, old, {0}); ", w.where()));
+}
+
+/// The copy is made at once, so there is never anything to wait for.
+void copy_asynchronously(function_writer& w) {
+  if (!w.take("async")) return w.refuse();
+  if (!w.take_any({"commit_group", "wait_group", "wait_all"}).empty()) return;
+  const space to = w.take_space(), from = w.take_space();
+  ignore_scope_and_hints(w);
+  if (to != space::shared || from != space::global || w.operand_count() > 4) return w.refuse();
+  const unsigned size = w.operand(2).value;
+  w.emit(text("at = {0}; const u32 copied = smaller({1}, {2}U); __builtin_memset(at, 0, {2}); "
+              "if (copied) __builtin_memcpy(at, {3}, copied); ",
+              w.access(w.operand(0), to, size), w.read(w.operand_count() - 1, u32_type), size,
+              w.access(w.operand(1), from, size)));
 }
 
 /// Only shared memory has addresses of its own. All others are the host's.
@@ -124,6 +138,8 @@ bool translate_memory(function_writer& w) {
     load_or_store(w, opcode != "st");
   } else if (opcode == "atom" || opcode == "red") {
     atomic(w, opcode == "atom");
+  } else if (opcode == "cp") {
+    copy_asynchronously(w);
   } else if (opcode == "cvta") {
     convert_address(w);
   } else if (opcode == "isspacep") {

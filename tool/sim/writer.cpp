@@ -1,5 +1,7 @@
 #include "tool/sim/writer.h"
 
+#include "runtime/sim/abi.h"
+
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -94,16 +96,25 @@ std::string special_register(llvm::StringRef name, const std::string& where) {
 /// The name that users know an instruction by, or "".
 llvm::StringRef feature_of(llvm::StringRef opcode) {
   return llvm::StringSwitch<llvm::StringRef>(opcode)
-      .Cases({"tex", "tld4", "txq"}, "textures")
-      .Cases({"suld", "sust", "sured", "suq"}, "surfaces")
-      .Cases({"wmma", "mma", "ldmatrix", "movmatrix"}, "warp matrix instructions")
+      .Cases({"wmma", "wgmma", "mma", "stmatrix", "ldmatrix", "movmatrix"}, "warp matrix instructions")
       .Default("");
 }
 
 } // namespace
 
-std::string function_signature(const symbol_info& symbol) {
-  std::string signature = text("static void {0}_code(thread_context& t", symbol.name);
+bool symbol_info::has_watched_copy() const {
+  const auto is_named = [&](llvm::StringRef name) { return llvm::StringRef(function->name).contains(name); };
+  return !is_named("7culprit6detail") ||
+         llvm::none_of(std::array{"record_failure", "await_record_or_lock", "count_and_hold", "has_grid_failed"},
+                       is_named);
+}
+
+std::string symbol_info::code_name(bool is_watched) const {
+  return name + (is_watched && has_watched_copy() ? "_watched" : "_code");
+}
+
+std::string function_signature(const symbol_info& symbol, bool is_watched) {
+  std::string signature = text("static void {0}(thread_context& t", symbol.code_name(is_watched));
   if (!symbol.function->is_kernel) {
     signature += ", u64 local, u8* result";
     for (std::size_t i = 0; i < symbol.function->parameters.size(); ++i) signature += text(", u8* p{0}", i);
@@ -126,19 +137,27 @@ written_function function_writer::run() {
   for (const std::string& directive : function_.directives)
     if (!llvm::is_contained<llvm::StringRef>({"minnctapersm", "maxnctapersm", "maxnreg", "local_maxnreg", "noreturn"},
                                              directive))
-      module_.refusals.push_back({last_position_, "kernels with the PTX attribute ." + directive});
-  result_.definition = text("{0} {\n{1}}\n", function_signature(symbol_), wrap_body());
+      refuse("kernels with the PTX attribute ." + directive);
+  const bool can_run = result_.unsupported.empty();
+  // What it refers to may not exist.
+  if (!can_run) result_.references.clear();
+  const std::string body = can_run ? wrap_body() : text("call_unsupported(t, {0});\n", symbol_.name);
+  result_.definition = text("{0} {\n{1}}\n", function_signature(symbol_, flow_.has_value()), body);
   return std::move(result_);
 }
 
-std::string function_writer::wrap_body() const {
+std::string function_writer::wrap_body() {
   const auto first = llvm::find_if(function_.body, [](const ptx::statement& s) { return s.line.has_value(); });
-  const auto entry = first == function_.body.end() ? std::nullopt : module_.user_position(first->line);
-  const std::string at = entry ? string_literal(text("{0}:{1}", entry->file, entry->line)) : "nullptr";
+  const std::string at = module_.lines.location_of(first == function_.body.end() ? std::nullopt : first->line);
   const std::string frame = result_.local_size ? text("const u64 frame = allocate_local(t, local, {0}, {1}, {2});\n",
                                                       result_.local_size, local_align_, at)
                                                : "";
-  const std::string body = text("{\nbool carry = false;\n{0}{1}}\n", declarations_, body_);
+  // They are volatile so that a debugger can read them at any line.
+  const char* const built_in = module_.request.is_for_debugger
+                                   ? "volatile extent threadIdx{me->x, me->y, me->z}, blockIdx = b.block_idx, "
+                                     "blockDim = b.block_dim, gridDim = b.grid_dim;\n"
+                                   : "";
+  const std::string body = text("{\nbool carry = false; u8* at;\n{0}{1}{2}}\n", built_in, declarations_, body_);
   if (!function_.is_kernel)
     return text("const block_context& b = *t.block;\nconst thread_index* me = t.index;\ncheck_host_stack(t, {0});\n",
                 at) +
@@ -150,25 +169,31 @@ std::string function_writer::wrap_body() const {
   for (const auto& [i, parameter] : llvm::enumerate(function_.parameters))
     code += text("alignas({1}) u8 p{0}[{2}]; __builtin_memcpy(p{0}, b.parameters + {3}, {2});\n", i,
                  std::max(parameter.align, 16U), parameter.size, offsets[i]);
+  const char* const start = flow_ ? "if (t.has_private_taints) forget_private_taints(t, 0, ~0ULL);\n" : "";
   return code + "const u64 first_free = local;\nfor (const thread_index* me = t.index;; t.index = ++me) {\n" +
-         "local = first_free;\n" + body + "done: if (me == t.last) return;\n}\n";
+         "local = first_free;\n" + start + body + "done: if (me == t.last) return;\n}\n";
 }
 
 void function_writer::write_statement(const ptx::statement& statement) {
   statement_ = &statement;
   modifiers_ = statement.modifiers;
-  refused_ = false;
   if (!statement.label.empty()) {
     placed_labels_.insert(label(statement.label));
-    return emit(label(statement.label) + ":;\n");
+    return emit(label(statement.label) + ":; ");
   }
-  if (std::optional<position> here = module_.user_position(statement.line)) last_position_ = std::move(*here);
+  if (const std::string directive = module_.lines.directive_for(statement.line); !directive.empty()) {
+    last_user_line_ = statement.line;
+    if (module_.request.is_for_debugger) emit("\n" + directive);
+  }
   if (!statement.readable) return refuse();
+  if (flow_ && statement.guard) require_defined(*this, *statement.guard);
   if (statement.guard) emit(text("if ({0}) ", read(*statement.guard, predicate_type)));
   emit("{ ");
-  const bool known =
-      translate_memory(*this) || translate_control(*this) || translate_conversion(*this) || translate_arithmetic(*this);
-  emit("}\n");
+  const std::string afterwards = flow_ && !watch_access(*this) ? watch_taints(*this) : "";
+  const bool known = translate_memory(*this) || translate_control(*this) || translate_conversion(*this) ||
+                     translate_image(*this) || translate_arithmetic(*this);
+  // For a debugger, a line break would make what follows seem to be on the source's next line.
+  emit(afterwards + (module_.request.is_for_debugger ? "} " : "}\n"));
   if (!known || !modifiers_.empty()) refuse();
 }
 
@@ -210,17 +235,15 @@ const ptx::operand& function_writer::operand(std::size_t index) {
   return missing;
 }
 
-std::string function_writer::where() const {
-  const std::optional<position> here = module_.user_position(statement_->line);
-  return here ? string_literal(text("{0}:{1}", here->file, here->line)) : "nullptr";
-}
+std::string function_writer::where() const { return module_.lines.location_of(statement_->line); }
 
 void function_writer::refuse(llvm::StringRef feature) {
-  if (std::exchange(refused_, true)) return;
+  if (!result_.unsupported.empty()) return;
   if (feature.empty()) feature = feature_of(opcode());
   std::string instruction = "the PTX instruction " + opcode();
   for (const std::string& modifier : statement_->modifiers) instruction += "." + modifier;
-  module_.refusals.push_back({last_position_, feature.empty() ? instruction : feature.str()});
+  result_.unsupported = feature.empty() ? instruction : feature.str();
+  result_.unsupported_at = module_.lines.location_of(last_user_line_);
 }
 
 function_writer::named function_writer::use_symbol(std::size_t index) {
@@ -255,6 +278,7 @@ function_writer::named function_writer::declare(const ptx::variable& variable, l
     declarations_ += text("alignas({0}) u8 {1}[{2}];\n", variable.align, known, variable.size);
   } else {
     declarations_ += text("{0} {1} = 0;\n", cpp_type(variable.element), known);
+    if (flow_ && flow_->may_be_tainted(name)) declarations_ += text("taint {0}_taint = 0;\n", known);
   }
   return {&variable, known};
 }
@@ -278,6 +302,12 @@ function_writer::named function_writer::find_variable(llvm::StringRef name) {
   if (named parameter = find_parameter(name); parameter.variable) return parameter;
   const auto symbol = module_.by_name.find(name);
   return symbol == module_.by_name.end() ? named{} : use_symbol(symbol->second);
+}
+
+std::string function_writer::taint_of(const ptx::operand& value) {
+  if (!flow_->may_be_tainted(value.name)) return "";
+  const named found = find_variable(value.name);
+  return found.variable && found.variable->where == space::reg ? found.name + "_taint" : "";
 }
 
 std::string function_writer::address_of(const named& found) const {
@@ -325,17 +355,22 @@ void function_writer::write(const ptx::operand& target, ptx::type type, const st
   emit(text("{0} = {1}; ", found.name, reinterpret(converted, type, found.variable->element)));
 }
 
-std::string function_writer::access(const ptx::operand& address, space in, unsigned size) {
+function_writer::resolved_address function_writer::resolve(const ptx::operand& address, space in) {
   const named base = address.name.empty() ? named{nullptr, "0"} : find_variable(address.name);
   if (address.kind != form::address || base.name.empty()) refuse();
   const space home = base.variable ? base.variable->where : space::reg;
-  if (home == space::param) return text("({0} + {1})", base.name, address.value);
-  if (in == space::generic && home != space::reg) in = home;
-  const std::string sum = text("{0} + {1}ULL", base.name, address.value);
-  if (in == space::param) return text("(u8*)({0})", sum);
+  return {in == space::generic && home != space::reg ? home : in, base.name, address.value};
+}
+
+std::string function_writer::access(const ptx::operand& address, space named_space, unsigned size) {
+  const auto [in, base, offset] = resolve(address, named_space);
+  const std::string sum = text("{0} + {1}ULL", base, offset);
+  if (in == space::param) return text("((u8*){0} + {1}ULL)", base, offset);
   if (in == space::local) return text("in_local(t, {0}, {1}, {2})", sum, size, where());
+  // In a watched copy, the library has checked it.
+  if (flow_) return text(in == space::shared ? "(u8*)(b.shared + u32({0}))" : "(u8*)({0})", sum);
   if (in == space::shared) return text("in_shared(t, b.shared, b.shared_limit, {0}, {1}, {2})", sum, size, where());
-  return text("in_global(t, b.minus_arena, {0}, {1}ULL, {2}, {3})", base.name, address.value, size, where());
+  return text("in_global(t, b.minus_arena, {0}, {1}ULL, {2}, {3})", base, offset, size, where());
 }
 
 function_writer::call_buffer function_writer::buffer(const ptx::operand& value, std::size_t position) {
@@ -366,29 +401,41 @@ std::vector<std::string> function_writer::branch_targets(llvm::StringRef name) {
   return scope ? function_.scopes[*scope].labels.lookup(name) : std::vector<std::string>{};
 }
 
+/// As callee(), for a function that the unit does not define. Returns "" unless the simulator provides it.
+std::string function_writer::callee_elsewhere(llvm::StringRef name) {
+  if (llvm::is_contained<llvm::StringRef>({"vprintf", "malloc", "free", "__assertfail"}, name))
+    return text("call_{0}(", name.ltrim('_'));
+  if (name.consume_front("__cudaCDP2")) {
+    name.consume_back("_ptsz");
+#define CULPRIT_SIM_NAME(call) #call,
+    if (llvm::is_contained<llvm::StringRef>({CULPRIT_SIM_DEVICE_CALLS(CULPRIT_SIM_NAME)}, name))
+      return text("call_runtime<device_call::{0}>(", name);
+#undef CULPRIT_SIM_NAME
+    refuse(text("calling cuda{0} on the device", name));
+  } else if (name.starts_with("__cuda") || (name.size() > 4 && name.starts_with("cuda") && llvm::isUpper(name[4]))) {
+    refuse(text("calling {0} on the device", name));
+  } else if (!module_.is_relocatable()) {
+    refuse(text("a call of {0}, which this unit does not define, without -rdc=true", llvm::demangle(name)));
+  }
+  return "";
+}
+
 std::string function_writer::callee(const ptx::operand& target) {
   const auto found = module_.by_name.find(target.name);
   if (found == module_.by_name.end() || !module_.symbols[found->second].function) {
     result_.calls_pointers = true;
-    return text("call(function_at(t, {0}, {1}), ", read(target, u64_type), where());
+    return text(flow_ ? "call_watched(function_at(t, {0}, {1}), " : "call(function_at(t, {0}, {1}), ",
+                read(target, u64_type), where());
   }
   const symbol_info& symbol = module_.symbols[found->second];
-  const llvm::StringRef name = target.name;
-  if (!symbol.function->is_defined) {
-    if (llvm::is_contained<llvm::StringRef>({"vprintf", "malloc", "free", "__assertfail"}, name))
-      return text("call_{0}(", name.ltrim('_'));
-    if (name.contains("LaunchDevice") || name.contains("GetParameterBuffer"))
-      refuse("device-side launches");
-    else if (name.starts_with("__cudaCDP") || (name.size() > 4 && name.starts_with("cuda") && llvm::isUpper(name[4])))
-      refuse(text("the device runtime (a call of {0})", name));
-    else if (!module_.is_relocatable())
-      refuse(text("a call of {0}, which this unit does not define, without -rdc=true", llvm::demangle(name)));
-  }
+  if (!symbol.function->is_defined)
+    if (std::string provided = callee_elsewhere(target.name); !provided.empty()) return provided;
   result_.references.try_emplace(found->second, false);
   // The linker may choose another unit's copy of a weak function, as the device linker does.
   const bool is_final =
       symbol.function->is_defined && (!module_.is_relocatable() || symbol.function->link != ptx::linkage::weak);
-  return text(is_final ? "{0}_code(" : "call({0}, ", symbol.name);
+  if (is_final) return symbol.code_name(flow_.has_value()) + "(";
+  return text(flow_ ? "call_watched({0}, " : "call({0}, ", symbol.name);
 }
 
 } // namespace culprit::tool::sim

@@ -1,10 +1,11 @@
 // What the translation of one instruction can ask about its function and module, and where it writes.
 //
 // Translated statements see `t` (the thread_context), `b` (the block_context), `me` (the thread_index), `local` (the
-// free local memory) and `carry` (the condition code).
+// free local memory), `carry` (the condition code) and `at` (a `u8*` for their own use).
 #pragma once
 
-#include "tool/sim/translate.h"
+#include "tool/sim/user_lines.h"
+#include "tool/sim/value_flow.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/STLExtras.h"
@@ -42,11 +43,16 @@ struct symbol_info {
   const ptx::function* function = nullptr;
 
   bool is_dynamic_shared() const { return variable && variable->where == ptx::space::shared && variable->size == 0; }
+  /// False for the functions with which culprit's own device code records a failure.
+  bool has_watched_copy() const;
+  /// The C++ name of a function's code.
+  std::string code_name(bool is_watched) const;
 };
 
 struct module_scope {
   const ptx::module& module;
   const translation_request& request;
+  user_lines lines;
   std::vector<symbol_info> symbols;
   /// Indices into `symbols`.
   llvm::StringMap<std::size_t> by_name;
@@ -54,8 +60,6 @@ struct module_scope {
   std::vector<refusal> refusals;
 
   bool is_relocatable() const { return !request.registration_function.empty(); }
-  /// The innermost line, of those inlined at `line`, that is in the user's code.
-  std::optional<position> user_position(std::optional<std::size_t> line) const;
 };
 
 struct written_function {
@@ -64,21 +68,27 @@ struct written_function {
   std::map<std::size_t, bool> references;
   std::uint64_t local_size = 0;
   bool calls_pointers = false;
+  /// The first thing in it that the simulator does not support, or ""; and a `location` expression.
+  std::string unsupported, unsupported_at;
 };
 
-std::string function_signature(const symbol_info& symbol);
+std::string function_signature(const symbol_info& symbol, bool is_watched);
 /// Where each argument lies among a kernel's parameters.
 std::vector<std::uint64_t> parameter_offsets(const ptx::function& kernel);
 
 class function_writer {
 public:
-  function_writer(module_scope& module, const symbol_info& symbol)
-      : module_(module), symbol_(symbol), function_(*symbol.function) {}
+  /// runtime/sim/detect/watch_abi.h says what a watched copy is.
+  function_writer(module_scope& module, const symbol_info& symbol, bool is_watched)
+      : module_(module), symbol_(symbol), function_(*symbol.function) {
+    if (is_watched) flow_.emplace(function_);
+  }
 
   written_function run();
 
   // The current instruction. Each modifier must be taken, or the instruction is refused.
 
+  const ptx::statement& statement() const { return *statement_; }
   const std::string& opcode() const { return statement_->opcode; }
   bool has(llvm::StringRef modifier) const { return llvm::is_contained(modifiers_, modifier); }
   bool take(llvm::StringRef modifier);
@@ -92,6 +102,7 @@ public:
   const ptx::operand& operand(std::size_t index);
   /// A `location` expression.
   std::string where() const;
+  const user_lines& lines() const { return module_.lines; }
   bool in_kernel() const { return function_.is_kernel; }
   /// Names the instruction, if `feature` is empty.
   void refuse(llvm::StringRef feature = "");
@@ -103,6 +114,14 @@ public:
   /// `value` is converted to `type`, then extended to the register's size.
   void write(const ptx::operand& target, ptx::type type, const std::string& value);
   void write(std::size_t index, ptx::type type, const std::string& value) { write(operand(index), type, value); }
+  struct resolved_address {
+    /// Generic only if it is not known.
+    ptx::space in;
+    /// A number, which for shared memory is an offset; or the array that holds an argument or a result.
+    std::string base;
+    std::uint64_t offset;
+  };
+  resolved_address resolve(const ptx::operand& address, ptx::space space);
   /// A `u8*` to `size` bytes at an address operand, checked.
   std::string access(const ptx::operand& address, ptx::space space, unsigned size);
   struct call_buffer {
@@ -121,6 +140,12 @@ public:
   /// Everything of a call up to and including the parenthesis or comma before `t`.
   std::string callee(const ptx::operand& target);
 
+  // For a watched copy.
+
+  const value_flow& flow() const { return *flow_; }
+  /// The variable that holds a register's taint, or "" if the operand never has one.
+  std::string taint_of(const ptx::operand& value);
+
   void emit(const std::string& code) { body_ += code; }
 
 private:
@@ -138,16 +163,18 @@ private:
   std::string address_of(const named& found) const;
   std::string read_name(const ptx::operand& source, ptx::type type);
   std::optional<std::size_t> scope_of_label(llvm::StringRef name);
-  std::string wrap_body() const;
+  std::string callee_elsewhere(llvm::StringRef name);
+  std::string wrap_body();
 
   module_scope& module_;
   const symbol_info& symbol_;
   const ptx::function& function_;
   const ptx::statement* statement_ = nullptr;
   std::vector<std::string> modifiers_;
-  bool refused_ = false;
+  /// Only a watched copy has one.
+  std::optional<value_flow> flow_;
   /// The latest line of the user's code, for what has none of its own.
-  position last_position_;
+  line_index last_user_line_;
 
   std::map<std::pair<std::size_t, std::string>, std::string> names_;
   llvm::StringSet<> placed_labels_;
@@ -161,5 +188,15 @@ bool translate_arithmetic(function_writer& w);
 bool translate_conversion(function_writer& w);
 bool translate_memory(function_writer& w);
 bool translate_control(function_writer& w);
+bool translate_image(function_writer& w);
+
+// In a watched copy, these write what goes before the current instruction's own translation. They take no modifier.
+
+/// Returns true if it has dealt with the taints of the instruction's registers too, as it does for an access or a call.
+bool watch_access(function_writer& w);
+/// Returns what goes after the instruction.
+std::string watch_taints(function_writer& w);
+/// Reports the registers in `value` if they have a taint.
+void require_defined(function_writer& w, const ptx::operand& value);
 
 } // namespace culprit::tool::sim

@@ -47,19 +47,6 @@ struct listed_kernel {
   bool is_instantiated = true;
 };
 
-/// Inline assembly that a kernel can reach, outside the toolkit's headers, other than `trap;`.
-struct listed_assembly {
-  position where;
-  std::string text;
-};
-
-/// An `#include` in the user's files of a header that is not the user's.
-struct listed_include {
-  position where;
-  /// As spelled, without the brackets or quotes.
-  std::string header;
-};
-
 struct output_file {
   /// Relative to the unit's own folder.
   std::string path;
@@ -78,8 +65,6 @@ struct unit_result {
   std::vector<listed_kernel> kernels;
   /// The unqualified names of the kernels that reach a site and have no launch bounds, so that their registers can be limited.
   std::vector<std::string> limitable_kernels;
-  std::vector<listed_assembly> assembly;
-  std::vector<listed_include> library_includes;
   /// The user's device code has asserts, and NDEBUG has turned them all off.
   bool drops_every_assert = false;
   /// The result holds for as long as these files are unchanged, and none of the absent ones appears. Absolute paths.

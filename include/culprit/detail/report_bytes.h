@@ -24,7 +24,7 @@ template <class Visit, class Report> void visit_report_fields(Visit& visit, Repo
              r.thread, r.launch, r.candidates, r.failed_blocks, r.failed_threads, r.counts_exact, r.callers, r.context,
              r.host, r.rank, r.context_alive, r.code, r.code_name, r.backend, r.requested, r.max, r.available,
              r.direction, r.func, r.index, r.extent, r.alignment, r.log, r.failed, r.source, r.column, r.noticed_by,
-             r.possible_callers, r.python, r.cause);
+             r.possible_callers, r.python, r.cause, r.other);
 }
 
 /// What the writer and the reader share: the fields of each struct within a report. `Const` adds const, for writing.
@@ -32,6 +32,7 @@ template <class Self, template <class> class Const> struct report_parts {
   void operator()(typename Const<launch_info>::type& l) { each(l.kernel, l.file, l.line, l.grid, l.block); }
   void operator()(typename Const<block_status>::type& b) { each(b.block, b.file, b.line, b.threads); }
   void operator()(typename Const<caller>::type& c) { each(c.function, c.file, c.line, c.side, c.address); }
+  void operator()(typename Const<other_party>::type& o) { each(o.file, o.line, o.block, o.thread); }
   void operator()(typename Const<std::pair<std::string, std::string>>::type& value) { each(value.first, value.second); }
   template <class... Field> void each(Field&... fields) { visit_each(static_cast<Self&>(*this), fields...); }
 };

@@ -1,0 +1,162 @@
+// The accesses and fences of watched code. All of it runs on the calling thread's fiber.
+#include "runtime/sim/detect/findings.h"
+#include "runtime/sim/detect/taints.h"
+
+#include <cstring>
+
+namespace culprit::sim {
+namespace {
+
+/// Stands for the line of an access that has none, in a kernel that is wholly a library's.
+constinit user_line no_line{"", "", 0, false, 0};
+
+access_kind kind_of(u32 form) { return static_cast<access_kind>(form >> access_kind_shift & 3); }
+
+watched_span span_in(launch_watch& watch, u64 address, u64 start, u64 size, const undefined_bytes* undefined,
+                     bool is_raced) {
+  const u64 page = address / history_page_size * history_page_size, first = std::max(start, page);
+  const bool is_tracked = undefined && watch.detects(uninit_detector) && undefined->covers(address);
+  return {first, std::min(start + size, page + history_page_size) - first,
+          is_raced && watch.detects(race_detector) ? &watch.history_of(address) : nullptr,
+          is_tracked ? undefined->bits_at(page) : nullptr};
+}
+
+/// Its size is 0 unless the bytes lie in one object.
+watched_span look_up_span(const fiber& thread, u64 address, u32 size, bool is_shared) {
+  launch_watch& watch = thread.watch->launch;
+  if (is_shared) {
+    const u64 offset = address - thread.block->shared;
+    for (const shared_object& one : watch.shared_objects)
+      if (offset - one.offset < one.size && offset - one.offset + size <= one.size)
+        return span_in(watch, address, thread.block->shared + one.offset, one.size, &watch.gpu.undefined_shared, true);
+    return {};
+  }
+  const allocation* const known = watch.gpu.memory->find(address);
+  if (!known || !known->holds(address, size)) return {};
+  return span_in(watch, address, known->address, known->size,
+                 known->can_be_undefined() ? &watch.gpu.memory->shadow.in_arena : nullptr, !known->is_culprits);
+}
+
+/// Returns null for memory that is not watched: the thread's own, and what a stray access lands in if it is let through.
+[[gnu::noinline]] const watched_span* find_span(fiber& thread, u64 address, u32 form, bool is_write, location where) {
+  const u32 size = form & access_size_mask;
+  const bool is_shared = form & names_shared || thread.is_shared(address);
+  const bool is_aligned = address % size == 0;
+  if (!is_shared && thread.is_private(address)) {
+    if (!is_aligned) check_access(thread, address, size, where);
+    if (is_write && thread.has_private_taints) forget_private_taints(thread, address, size);
+    return nullptr;
+  }
+  launch_watch& watch = thread.watch->launch;
+  if (const watched_span found = look_up_span(thread, address, size, is_shared); is_aligned && found.size != 0)
+    return &(watch.cached_span(address) = found);
+  where = thread.or_caller(where);
+  if (watch.detects(memory_detector) && !is_exempt(where))
+    report_stray_access(thread, address, size, is_shared, is_write, where);
+  const u64 offset = address - thread.block->shared;
+  if (!is_shared) check_access(thread, address, size, where);
+  if (is_shared && (offset >= thread.block->shared_limit || !is_aligned))
+    bad_shared_access(thread, offset, size, where);
+  return nullptr;
+}
+
+[[gnu::always_inline]] inline const watched_span* span_of(fiber& thread, u64 address, u32 form, bool is_write,
+                                                          location where) {
+  const u32 size = form & access_size_mask;
+  const watched_span& cached = thread.watch->launch.cached_span(address);
+  const u64 offset = address - cached.start;
+  if (offset < cached.size && offset + size <= cached.size && (address & (size - 1)) == 0) [[likely]]
+    return &cached;
+  return find_span(thread, address, form, is_write, where);
+}
+
+[[gnu::always_inline]] inline void look_for_race(fiber& thread, access_history& history, u64 address, u32 form,
+                                                 bool is_write, location where) {
+  where = thread.or_caller(where);
+  const user_line& line = where ? *where : no_line;
+  if (line.is_exempt) return;
+  const block_order& order = thread.watch->order;
+  const u16 number = line.number ? line.number : thread.watch->launch.order.shadow.number(line);
+  const u64 own =
+      order.now() | u64{thread.index->rank} << stamp::rank_shift | u64(kind_of(form)) << stamp::kind_shift | number;
+  const new_access made{order, own, is_write, thread.is_shared(address),
+                        kind_of(form) != access_kind::plain || form & skips_cache};
+  const u32 size = form & access_size_mask;
+  if (const racing_access earlier = history.add(address % history_page_size, size, made); earlier.stamp != 0)
+      [[unlikely]]
+    report_race(thread, address, size, made, earlier, where);
+}
+
+bool is_for_block(const fiber& thread, u64 address, u32 form) {
+  return kind_of(form) == access_kind::block_atomic || thread.is_shared(address);
+}
+
+[[gnu::noinline]] void follow_atomic_read(fiber& thread, u64 address, u32 form) {
+  thread.watch->order.read_atomically(thread.index->rank, address, is_for_block(thread, address, form));
+  if (form & acquires) thread.watch->order.acquire(thread.index->rank, kind_of(form) == access_kind::block_atomic);
+}
+
+[[gnu::noinline]] void follow_atomic_write(fiber& thread, u64 address, u32 form) {
+  if (form & releases) thread.watch->order.release(thread.index->rank, kind_of(form) == access_kind::block_atomic);
+  thread.watch->order.write_atomically(thread.index->rank, address, is_for_block(thread, address, form));
+}
+
+/// Returns whether any of the bytes was undefined. If `defines`, none is afterwards.
+[[gnu::always_inline]] inline bool test_bytes(const watched_span& span, u64 address, u32 form, bool defines) {
+  if (!span.undefined) return false;
+  u8* const at = span.undefined + address % history_page_size / 8;
+  u32 bits = 0;
+  std::memcpy(&bits, at, sizeof bits);
+  const u32 own = bits & ((u64{1} << (form & access_size_mask)) - 1) << address % 8;
+  if (own == 0) return false;
+  bits ^= own;
+  if (defines) std::memcpy(at, &bits, sizeof bits);
+  return true;
+}
+
+} // namespace
+
+bool watch_load(thread_context& t, u64 address, u32 form, location where) {
+  fiber& thread = fiber::of(t);
+  const watched_span* const span = span_of(thread, address, form, false, where);
+  if (!span) return t.has_private_taints;
+  if (span->history) {
+    if (kind_of(form) != access_kind::plain) follow_atomic_read(thread, address, form);
+    look_for_race(thread, *span->history, address, form, false, where);
+  }
+  // Where only shuffles make taints, no bit says which bytes of shared memory hold one.
+  return test_bytes(*span, address, form, false) || !thread.watch->shared_taints.empty();
+}
+
+void watch_store(thread_context& t, u64 address, u32 form, location where) {
+  fiber& thread = fiber::of(t);
+  const watched_span* const span = span_of(thread, address, form, true, where);
+  if (!span) return;
+  if (span->history) {
+    look_for_race(thread, *span->history, address, form, true, where);
+    if (kind_of(form) != access_kind::plain) follow_atomic_write(thread, address, form);
+  }
+  test_bytes(*span, address, form, true);
+  if (!thread.watch->shared_taints.empty()) forget_shared_taints(thread, address, form & access_size_mask);
+}
+
+taint watch_update(thread_context& t, u64 address, u32 form, bool uses_old, location where) {
+  fiber& thread = fiber::of(t);
+  const watched_span* const span = span_of(thread, address, form, true, where);
+  if (!span) return 0;
+  const bool has_taint = test_bytes(*span, address, form, false) || !thread.watch->shared_taints.empty();
+  const taint old = has_taint ? load_taint(t, address, form & access_size_mask, where) : 0;
+  if (old != 0 && uses_old) use_tainted(t, old, where);
+  if (span->history) follow_atomic_read(thread, address, form);
+  watch_store(t, address, form, where);
+  return uses_old ? 0 : old;
+}
+
+void watch_fence(thread_context& t, bool is_for_block) {
+  block_watch& watch = *fiber::of(t).watch;
+  if (!watch.launch.detects(race_detector)) return;
+  watch.order.acquire(t.index->rank, is_for_block);
+  watch.order.release(t.index->rank, is_for_block);
+}
+
+} // namespace culprit::sim

@@ -1,0 +1,60 @@
+// What watched code calls. The tool writes each device function twice, and the *watched* copy runs under the option `detect`.
+// It tells the library of each access and fence, and keeps a taint beside each register that may hold an undefined value.
+//
+// A taint is 0 for a defined value. Otherwise its low byte has a bit for each undefined byte of the value, and the rest is
+// the number of its *origin*, which says where the value was read and where it was first computed with.
+#pragma once
+
+#include "runtime/sim/abi.h"
+
+namespace culprit::sim {
+
+constexpr u32 taint_bytes = 0xff, taint_origin_shift = 8;
+
+/// In the order of how much they can race with.
+enum class access_kind : u8 { plain, volatile_access, block_atomic, device_atomic };
+
+/// The bits of a watched access's `form`.
+enum access_bits : u32 { // NOLINT(performance-enum-size)
+  access_size_mask = 0xff,
+  /// Of its access_kind.
+  access_kind_shift = 8,
+  /// The instruction names the shared state space.
+  names_shared = 1 << 10,
+  acquires = 1 << 11,
+  releases = 1 << 12,
+  /// It does not read from a multiprocessor's cache.
+  skips_cache = 1 << 13,
+};
+
+/// Each also makes the checks that plain code makes, and takes a generic address. watch_load() returns whether any of the bytes
+/// is undefined.
+bool watch_load(thread_context& t, u64 address, u32 form, location where);
+void watch_store(thread_context& t, u64 address, u32 form, location where);
+/// An atomic's read and write. `uses_old` is false for an exchange, whose result has the taint that this returns.
+taint watch_update(thread_context& t, u64 address, u32 form, bool uses_old, location where);
+void watch_fence(thread_context& t, bool is_for_block);
+
+/// Of up to 8 bytes that have just been loaded, or stored, in any state space.
+[[gnu::cold]] taint load_taint(thread_context& t, u64 address, u32 size, location where);
+[[gnu::cold]] void store_taint(thread_context& t, u64 address, u32 size, taint value, location where);
+[[gnu::cold]] void forget_private_taints(thread_context& t, u64 address, u64 size);
+
+/// The taint of a result that is computed from a value with this one.
+[[gnu::cold]] taint computed_from(thread_context& t, taint operand, location where);
+/// Byte n of `sources` has a bit for each byte of the operand that goes into byte n of the result.
+[[gnu::cold]] taint moved_bytes(taint operand, u64 sources);
+/// For `a | b`. It only puts a value together if each undefined byte of one meets a zero of the other.
+[[gnu::cold]] taint merged_bytes(thread_context& t, u64 a, taint of_a, u64 b, taint of_b, location where);
+/// The value decides a branch or an address, or goes to an atomic. Returns if that is exempt.
+[[gnu::cold]] void use_tainted(thread_context& t, taint value, location where);
+
+/// One taint for a value that has the undefined bytes of both.
+[[gnu::always_inline]] inline taint either(taint a, taint b) { return (a < b ? b : a) | ((a | b) & taint_bytes); }
+
+template <class... Buffers>
+[[gnu::always_inline]] inline void call_watched(const symbol& callee, thread_context& t, u64 local, Buffers... all) {
+  reinterpret_cast<void (*)(thread_context&, u64, Buffers...)>(callee.watched_code)(t, local, all...);
+}
+
+} // namespace culprit::sim
