@@ -20,6 +20,7 @@ culprit_add_unit_tests(compiler culprit_compiler culprit_llvm)
 culprit_add_unit_tests(driver culprit_driver culprit_llvm)
 culprit_add_unit_tests(explain culprit_tool_explain culprit_llvm)
 culprit_add_unit_tests(sim culprit_tool_sim culprit_llvm)
+target_sources(sim_test PRIVATE ${PROJECT_SOURCE_DIR}/runtime/sim/detect/clock.cpp)
 culprit_add_unit_tests(runtime culprit_engine)
 
 cmake_path(GET CULPRIT_FILECHECK PARENT_PATH tools)

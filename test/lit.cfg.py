@@ -85,7 +85,7 @@ config.substitutions += [
 ]
 
 config.available_features.add(target)
-for program in ("ccache", "clang++", "cmake", "git", "llvm-dwarfdump", "make", "meson", "ninja", "pkg-config"):
+for program in ("ccache", "clang++", "cmake", "gdb", "git", "llvm-dwarfdump", "make", "meson", "ninja", "pkg-config"):
     if shutil.which(program, path=config.environment["PATH"]):
         config.available_features.add(program)
 if has_opencl():

@@ -1,10 +1,14 @@
-// Times kernels on the simulator beside the same work in plain C++. Each figure is the best of five runs.
+// Times kernels on the simulator beside the same work in plain C++, and under detect=all. Each figure is the best of five runs.
+#include <culprit/culprit.h>
+
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <string>
+#include <vector>
 
 namespace {
 
@@ -55,10 +59,28 @@ template <class F> double best_seconds(F work) {
   return best;
 }
 
-template <class T> T* managed(std::size_t count) {
+/// A copy on the device, where detect=uninit follows it.
+template <class T> T* to_device(const std::vector<T>& values) {
   T* memory = nullptr;
-  cudaMallocManaged(&memory, count * sizeof(T));
+  cudaMalloc(&memory, values.size() * sizeof(T));
+  cudaMemcpy(memory, values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice);
   return memory;
+}
+
+double peak_mebibytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss / 1024.0;
+}
+
+/// Prints the time and the process's peak memory, without detect and then with it. Returns the first time.
+template <class F> double measure(const std::string& name, F launch) {
+  const double plain = best_seconds(launch), plain_memory = peak_mebibytes();
+  culprit::configure("detect=all");
+  const double detecting = best_seconds(launch);
+  std::printf("%-24s %7.1f ms, %6.1f MiB; detect=all %7.1f ms (%4.1fx), %6.1f MiB", name.c_str(), plain * 1e3,
+              plain_memory, detecting * 1e3, detecting / plain, peak_mebibytes());
+  return plain;
 }
 
 void require(bool is_right) {
@@ -67,39 +89,41 @@ void require(bool is_right) {
   std::exit(1);
 }
 
-template <element f> void compare(const char* name) {
-  constexpr int n = 1 << 24, halo = 4;
-  float *x = managed<float>(n + halo), *y = managed<float>(n), *got = managed<float>(n), *wanted = managed<float>(n);
-  for (int i = 0; i < n + halo; ++i) x[i] = y[i % n] = i % 100;
-  const double plain = best_seconds([&] { on_host<f>(wanted, x, y, n); });
-  const double simulated = best_seconds([&] { on_device<f><<<n / block_size, block_size>>>(got, x, y, n); });
-  require(std::equal(got, got + n, wanted, [](float a, float b) { return std::abs(a - b) < 1e-3f; }));
-  std::printf("%-8s 16M threads: %7.1f ms, plain C++ %6.1f ms, %.1fx\n", name, simulated * 1e3, plain * 1e3,
-              simulated / plain);
-  for (float* memory : {x, y, got, wanted}) cudaFree(memory);
+template <element f> void compare(const std::string& name, int millions) {
+  constexpr int halo = 4;
+  const int n = millions << 20;
+  std::vector<float> input(n + halo), wanted(n);
+  for (int i = 0; i < n + halo; ++i) input[i] = i % 100;
+  float *const x = to_device(input), *const y = to_device(input), *const out = to_device(wanted);
+  const std::vector<float> second = input;
+  const double on_cpu = best_seconds([&] { on_host<f>(wanted.data(), input.data(), second.data(), n); });
+  const double simulated = measure(name + ", " + std::to_string(millions) + "M threads",
+                                   [&] { on_device<f><<<n / block_size, block_size>>>(out, x, y, n); });
+  std::printf("; plain C++ %6.1f ms (simulator %.1fx)\n", on_cpu * 1e3, simulated / on_cpu);
+  cudaMemcpy(input.data(), out, n * sizeof(float), cudaMemcpyDeviceToHost);
+  require(std::equal(wanted.begin(), wanted.end(), input.begin(),
+                     [](float a, float b) { return std::abs(a - b) < 1e-3f; }));
 }
 
 void sum(int blocks, int threads) {
-  auto* total = managed<unsigned long long>(1);
-  const double seconds = best_seconds([&] {
-    *total = 0;
+  unsigned long long result = 0, *const total = to_device(std::vector<unsigned long long>(1));
+  measure("sum, " + std::to_string(blocks) + " blocks of " + std::to_string(threads), [&] {
+    cudaMemset(total, 0, sizeof result);
     sum_blocks<<<blocks, threads>>>(total);
   });
-  require(*total == 1ULL * blocks * threads * (threads - 1) / 2);
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  std::printf("barriers %5d blocks of %4d: %7.1f ms, peak memory %.1f MiB\n", blocks, threads, seconds * 1e3,
-              usage.ru_maxrss / 1024.0);
+  std::puts("");
+  cudaMemcpy(&result, total, sizeof result, cudaMemcpyDeviceToHost);
+  require(result == 1ULL * blocks * threads * (threads - 1) / 2);
 }
 
 } // namespace
 
 int main(int argc, char** argv) {
-  if (argc == 3) {
-    sum(std::atoi(argv[1]), std::atoi(argv[2]));
-    return 0;
-  }
-  compare<saxpy>("saxpy");
-  compare<stencil>("stencil");
-  compare<mix>("mix");
+  const std::string name = argc > 2 ? argv[1] : "";
+  if (name == "saxpy") return compare<saxpy>(name, std::atoi(argv[2])), 0;
+  if (name == "stencil") return compare<stencil>(name, std::atoi(argv[2])), 0;
+  if (name == "mix") return compare<mix>(name, std::atoi(argv[2])), 0;
+  if (name == "sum" && argc > 3) return sum(std::atoi(argv[2]), std::atoi(argv[3])), 0;
+  std::fputs("usage: kernels (saxpy | stencil | mix) MILLIONS, or kernels sum BLOCKS THREADS\n", stderr);
+  return 2;
 }

@@ -25,7 +25,7 @@ set(other_sources
   api_pool.cpp api_properties.cpp arithmetic.cpp backend.cpp block.cpp device_calls.cpp device_printf.cpp device_runtime.cpp
   diagnosis.cpp fiber.cpp graph.cpp grid.cpp launch.cpp machine.cpp memory.cpp program.cpp queue.cpp registration.cpp sampling.cpp
   submit.cpp transfer.cpp detect/access_history.cpp detect/accesses.cpp detect/clock.cpp detect/findings.cpp detect/ordering.cpp
-  detect/send.cpp detect/shadow.cpp detect/taints.cpp detect/watch.cpp)
+  detect/send.cpp detect/shadow.cpp detect/sweeps.cpp detect/taints.cpp detect/watch.cpp)
 
 add_custom_target(culprit_sim ALL)
 

@@ -223,8 +223,10 @@ void device_free(thread_context& t, u64 address);
   X(GetParameterBufferV2)                                                                                              \
   X(LaunchDeviceV2)                                                                                                    \
   X(GetLastError)                                                                                                      \
-  X(PeekAtLastError) X(GetErrorName) X(GetErrorString) X(StreamCreateWithFlags) X(StreamDestroy) X(Malloc) X(Free)     \
-      X(MemcpyAsync) X(MemsetAsync) X(GetDevice)
+  X(PeekAtLastError)                                                                                                   \
+  X(GetErrorName)                                                                                                      \
+  X(GetErrorString)                                                                                                    \
+  X(StreamCreateWithFlags) X(StreamDestroy) X(Malloc) X(Free) X(MemcpyAsync) X(MemsetAsync) X(GetDevice)
 enum class device_call : u8 {
 #define CULPRIT_SIM_ENUMERATOR(name) name,
   CULPRIT_SIM_DEVICE_CALLS(CULPRIT_SIM_ENUMERATOR)

@@ -43,6 +43,12 @@ void block::start(const block_context& context) {
 }
 
 progress block::run() {
+  const progress reached = run_threads();
+  if (watch_) watch_->launch.sweeps.close_all();
+  return reached;
+}
+
+progress block::run_threads() {
   if (held_)
     answer(run_held_thread());
   else
@@ -194,6 +200,7 @@ void block::release_warp_group(fiber& member) {
 void block::watch_warp_meeting(const fiber& member, u32 lanes) {
   const u32 first_rank = warp_of(member) * warp_size;
   if (watch_->launch.detects(race_detector)) {
+    watch_->launch.sweeps.close_all();
     const u32 existing = ~0U >> (warp_size - std::min<u32>(fibers_.size() - first_rank, warp_size));
     watch_->order.meet_in_warp(warp_of(member), lanes, (existing & ~member.asked.group) == 0);
   }
@@ -209,6 +216,7 @@ void block::watch_warp_meeting(const fiber& member, u32 lanes) {
 
 void block::watch_barrier(const std::vector<fiber*>& arrived) {
   if (!watch_->launch.detects(race_detector)) return;
+  watch_->launch.sweeps.close_all();
   if (arrived.size() == live_) return watch_->order.meet_in_block();
   std::vector<u32> ranks;
   ranks.reserve(arrived.size());

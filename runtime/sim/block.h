@@ -78,6 +78,7 @@ private:
     u32 live = 0, waiting = 0, converging = 0;
   };
 
+  progress run_threads();
   /// Each returns the thread that stopped.
   fiber& run_new_threads();
   fiber& run_ready_thread();

@@ -1,5 +1,4 @@
 // A graph's failure is raised however the graph was made, and stops the host nodes behind it.
-// REQUIRES: gpu
 // RUN: %scenarios %s -o %t
 // RUN: %in_each_mode %t
 #include "delivery.h"

@@ -5,9 +5,8 @@
 namespace culprit::tool::sim {
 namespace {
 
-using testing::ElementsAre;
 using testing::HasSubstr;
-using testing::IsEmpty;
+using testing::Not;
 
 ptx::module parsed(const std::string& text) {
   llvm::Expected<ptx::module> module = ptx::parse(text);
@@ -16,14 +15,12 @@ ptx::module parsed(const std::string& text) {
   return {};
 }
 
-/// "file:line: feature" for each refusal in a kernel with this body. File 2 is a library's.
-std::vector<std::string> refusals_in(const std::string& body) {
+/// The translation of a kernel with this body. File 2 is a library's.
+std::string translated(const std::string& body) {
   const ptx::module module = parsed(".entry k() { .reg .b32 %r<4>; .reg .f32 %f<4>;\n.loc 1 7 1\n" + body +
                                     "\n}\n.file 1 \"/src/a.cu\"\n.file 2 \"/cuda/b.h\"\n");
-  std::vector<std::string> lines;
-  for (const refusal& r : translate(module, {0, "", {2}, "/src"}).refusals)
-    lines.push_back(r.where.file + ":" + std::to_string(r.where.line) + ": " + r.feature);
-  return lines;
+  const exemption_reader exempts_nothing = [](llvm::StringRef) { return [](unsigned) { return false; }; };
+  return translate(module, {0, "", {2}, "/src", 13, false, exempts_nothing}).source;
 }
 
 TEST(ptx, reads_initial_values_and_the_addresses_in_them) {
@@ -55,21 +52,23 @@ TEST(ptx, fails_on_text_that_is_cut_short) {
 }
 
 TEST(translate, accepts_a_label_that_two_scopes_share) {
-  EXPECT_THAT(refusals_in("{ again: bra again; } { bra again; again: ret; }"), IsEmpty());
+  EXPECT_THAT(translated("{ again: bra again; } { bra again; again: ret; }"), Not(HasSubstr("call_unsupported")));
 }
 
 TEST(translate, refuses_what_it_does_not_know_rather_than_ignoring_it) {
-  EXPECT_THAT(refusals_in("redux.sync.add.s32 %r1, %r2, -1;"),
-              ElementsAre("a.cu:7: the PTX instruction redux.sync.add.s32"));
-  EXPECT_THAT(refusals_in("max.NaN.f32 %f1, %f2, %f3;"), ElementsAre("a.cu:7: the PTX instruction max.NaN.f32"));
-  EXPECT_THAT(refusals_in("add.s32 %r1, %r2;"), ElementsAre("a.cu:7: the PTX instruction add.s32"));
-  EXPECT_THAT(refusals_in("mov.u32 %r1, %pm0;"), ElementsAre("a.cu:7: the PTX operand %pm0"));
+  EXPECT_THAT(translated("elect.sync %r1, -1;"), HasSubstr("\"the PTX instruction elect.sync\""));
+  EXPECT_THAT(translated("max.NaN.f32 %f1, %f2, %f3;"), HasSubstr("\"the PTX instruction max.NaN.f32\""));
+  EXPECT_THAT(translated("add.s32 %r1, %r2;"), HasSubstr("\"the PTX instruction add.s32\""));
+  EXPECT_THAT(translated("mov.u32 %r1, %pm0;"), HasSubstr("\"the PTX operand %pm0\""));
 }
 
 TEST(translate, places_library_code_at_the_line_that_calls_it) {
-  EXPECT_THAT(refusals_in(".loc 1 9 3\n.loc 2 100 1, function_name f, inlined_at 1 9 3\n"
-                          "tex.1d.v4.f32.s32 {%f0, %f1, %f2, %f3}, [%r0, {%r1}];"),
-              ElementsAre("a.cu:9: textures"));
+  EXPECT_THAT(translated(".loc 1 9 3\n.loc 2 100 1, function_name f, inlined_at 1 9 3\nld.global.u32 %r1, [%r0];"),
+              HasSubstr("lines[] = {\n{ \"a.cu\", \"\", 9, false }\n}"));
+}
+
+TEST(translate, links_only_with_the_simulator_for_its_own_toolkit) {
+  EXPECT_THAT(translated("ret;"), HasSubstr("add_translation_for_cuda<13>"));
 }
 
 } // namespace

@@ -31,16 +31,28 @@ struct watched_access {
     w.emit(text(in == space::shared ? "at = (u8*)(b.shared + s32({0} + {1}ULL)); " : "at = (u8*){0} + {1}ULL; ", base,
                 offset));
     is_private = in == space::local || in == space::param;
-    const unsigned form =
-        size | static_cast<unsigned>(kind_of(w)) << abi::access_kind_shift |
-        (in == space::shared ? +abi::names_shared : 0) | (has_any(w, {"acquire", "acq_rel"}) ? +abi::acquires : 0) |
-        (has_any(w, {"release", "acq_rel"}) ? +abi::releases : 0) | (w.has("cg") ? +abi::skips_cache : 0);
-    arguments = text("t, u64(at), {0}", form);
+    form = size | static_cast<unsigned>(kind_of(w)) << abi::access_kind_shift |
+           (in == space::shared ? +abi::names_shared : 0) | (has_any(w, {"acquire", "acq_rel"}) ? +abi::acquires : 0) |
+           (has_any(w, {"release", "acq_rel"}) ? +abi::releases : 0) | (w.has("cg") ? +abi::skips_cache : 0);
+    where = w.where();
+    has_sweep = in == space::global && w.opcode() != "cp" && llvm::is_contained({4U, 8U, 16U}, form);
+    if (has_sweep) w.emit("static sweep own; ");
+  }
+
+  /// `action` is "load" or "store".
+  std::string call(llvm::StringRef action) const {
+    if (!llvm::is_contained({4U, 8U, 16U}, form & ~abi::names_shared))
+      return text("watch_{0}(t, u64(at), {1}, {2})", action, form, where);
+    if (!has_sweep) return text("watch_plain_{0}<{1}>(t, u64(at), {2})", action, form, where);
+    return text("(continues(own, u64(at), me->rank, {1}) ? {3}() : watch_plain_{0}<{1}>(t, u64(at), {2}, &own))",
+                action, form, where, action == "load" ? "bool" : "void");
   }
 
   /// No other thread can reach the memory.
   bool is_private = false;
-  std::string arguments;
+  bool has_sweep = false;
+  unsigned form = 0;
+  std::string where;
 };
 
 template <class Parse> auto first_modifier(const function_writer& w, Parse parse) -> decltype(parse("")) {
@@ -64,8 +76,7 @@ void watch_load(function_writer& w) {
     loaded += text("{0} = load_taint(t, u64(at) + {1}, {2}, {3}); ", variable, i * size, size, w.where());
   }
   if (access.is_private && loaded.empty()) return;
-  const std::string test =
-      access.is_private ? "t.has_private_taints" : text("watch_load({0}, {1})", access.arguments, w.where());
+  const std::string test = access.is_private ? "t.has_private_taints" : access.call("load");
   w.emit(text("{0}if ({1}) { {2}} ", cleared, test, loaded));
 }
 
@@ -74,7 +85,7 @@ void watch_store(function_writer& w) {
   const unsigned size = element_size(w), whole = size * items.size();
   const watched_access access(w, w.operand(0), space_of(w), whole);
   w.emit(access.is_private ? text("if (t.has_private_taints) forget_private_taints(t, u64(at), {0}); ", whole)
-                           : text("watch_store({0}, {1}); ", access.arguments, w.where()));
+                           : access.call("store") + "; ");
   for (const auto& [i, item] : llvm::enumerate(items))
     if (const std::string variable = w.taint_of(*item); !variable.empty())
       w.emit(text("if ({0}) store_taint(t, u64(at) + {1}, {2}, {0}, {3}); ", variable, i * size, size, w.where()));
@@ -85,7 +96,7 @@ void watch_atomic(function_writer& w) {
   for (std::size_t i = first + 1; i < w.operand_count(); ++i) require_defined(w, w.operand(i));
   const watched_access access(w, w.operand(first), space_of(w), element_size(w));
   const std::string result = first ? w.taint_of(w.operand(0)) : "";
-  w.emit(text("{0}watch_update({1}, {2}, {3}); ", result.empty() ? "" : result + " = ", access.arguments,
+  w.emit(text("{0}watch_update(t, u64(at), {1}, {2}, {3}); ", result.empty() ? "" : result + " = ", access.form,
               !w.has("exch"), w.where()));
 }
 
@@ -94,10 +105,9 @@ void watch_copy(function_writer& w) {
   if (w.operand_count() < 3) return;
   const unsigned size = w.operand(2).value;
   const watched_access from(w, w.operand(1), space::global, size);
-  w.emit(text("if ({0} >= {1}) watch_load({2}, {3}); ", w.read(w.operand_count() - 1, u32_type), size, from.arguments,
-              w.where()));
+  w.emit(text("if ({0} >= {1}) {2}; ", w.read(w.operand_count() - 1, u32_type), size, from.call("load")));
   const watched_access to(w, w.operand(0), space::shared, size);
-  w.emit(text("watch_store({0}, {1}); ", to.arguments, w.where()));
+  w.emit(to.call("store") + "; ");
 }
 
 /// A function that is not watched leaves the taint of its result as it finds it.

@@ -93,12 +93,16 @@ private:
     if (opcode_ == "or") return merged();
     if (opcode_ == "prmt") return permuted();
     if (opcode_ == "shl" || opcode_ == "shr") {
+      if (!constant(2)) return std::nullopt;
       const std::optional<unsigned> by = bytes(2);
-      if (!by) return std::nullopt;
+      const std::uint64_t all = ~std::uint64_t{0} >> (64 - size() * 8), bits = constant(2).value_or(0) % 64;
+      if (!by) return computed_from_bits(opcode_ == "shl" ? all >> bits : all << bits);
       return moved(1, opcode_ == "shl" ? move_bytes(0, *by, size() - *by) : move_bytes(*by, 0, size() - *by));
     }
     if (opcode_ != "bfe" && opcode_ != "bfi") return std::nullopt;
     const std::optional<unsigned> start = bytes(w_.operand_count() - 2), length = bytes(w_.operand_count() - 1);
+    if (opcode_ == "bfe" && (!start || !length) && constant(2).value_or(64) < 64 && constant(3).value_or(64) < 64)
+      return computed_from_bits(((std::uint64_t{1} << *constant(3)) - 1) << *constant(2));
     if (!start || !length) return std::nullopt;
     if (opcode_ == "bfe") return moved(1, move_bytes(*start, 0, *length));
     return either(moved(1, move_bytes(0, *start, *length)),
@@ -129,12 +133,13 @@ private:
     for (unsigned i = 0; i < size(); ++i) {
       const std::uint8_t byte = *mask >> i * 8;
       if (byte == 0xff) map |= move_bytes(i, i, 1);
-      if (byte != 0xff && byte != 0 && !clears_field) return computed_from_bytes(*mask);
+      if (byte != 0xff && byte != 0 && !clears_field) return computed_from_bits(*mask);
     }
     return moved(1, map);
   }
 
-  std::string computed_from_bytes(std::uint64_t mask) {
+  /// For a result that depends on only these bits of the first operand.
+  std::string computed_from_bits(std::uint64_t mask) {
     unsigned used = 0;
     for (unsigned i = 0; i < size(); ++i) used |= unsigned{(mask >> i * 8 & 0xff) != 0} << i;
     return taint(1) == "0U" ? "0U" : text("({0} & {1} ? computed_from(t, {0}, {2}) : 0)", taint(1), used, w_.where());

@@ -6,19 +6,8 @@
 namespace culprit::sim {
 namespace {
 
-/// Whether an earlier access is nothing, or can race with nothing that this block does any more.
-bool is_spent(u64 earlier, const new_access& made) {
-  if (!made.order.is_of_this_block(earlier)) return made.is_shared || earlier == 0;
-  return earlier == 0 || made.order.is_before_barrier(earlier);
-}
-
-bool is_same_thread(u64 earlier, const new_access& made) {
-  return made.order.is_of_this_block(earlier) && stamp::rank(earlier) == stamp::rank(made.stamp);
-}
-
 bool is_ordered(u64 earlier, const new_access& made) {
-  return is_spent(earlier, made) || is_same_thread(earlier, made) ||
-         made.order.is_ordered(earlier, stamp::rank(made.stamp), made.is_fresh);
+  return made.is_plainly_after(earlier) || made.order.is_ordered(earlier, stamp::rank(made.stamp), made.is_fresh);
 }
 
 /// A volatile access goes with an atomic, as when it frees a lock, but not with another volatile one.
@@ -33,21 +22,16 @@ bool races(u64 earlier, const new_access& made) {
   return earlier != 0 && !are_both_atomic(earlier, made) && !is_ordered(earlier, made);
 }
 
-/// 0 for one thread, 1 for one warp, 2 for one block, and 3 for two.
-int distance(u64 a, u64 b, const block_order& order) {
-  const u32 ranks = stamp::rank(a ^ b);
-  return order.block_of(a ^ b) != 0 ? 3 : ranks >= warp_size ? 2 : ranks != 0;
-}
-
 /// Whether all that could race with the earlier access, of the same direction, could race with the new one.
 bool replaces(u64 earlier, const new_access& made) {
-  if (earlier == 0 || (made.is_shared && is_spent(earlier, made))) return true;
+  if (earlier == 0 || (made.is_shared && made.is_after_barrier(earlier))) return true;
   return stamp::kind(made.stamp) <= stamp::kind(earlier) && is_ordered(earlier, made);
 }
 
 } // namespace
 
 access_history::~access_history() {
+  shadow_.refund(list_.size() * sizeof(listed_reads));
   for (const part& arrays : parts_)
     for (u64* const array : arrays)
       if (array) shadow_.give_back(array);
@@ -81,8 +65,7 @@ inline racing_access access_history::add_to_cell(part& arrays, u32 index, const 
   if (const u64 first = stamp_in(slot); !replaces(first, made)) {
     slot += 2;
     const u64 second = stamp_in(slot);
-    if (!replaces(second, made) && stamp::kind(made.stamp) >= stamp::kind(second) &&
-        distance(first, made.stamp, made.order) <= distance(first, second, made.order))
+    if (!replaces(second, made) && stamp::kind(made.stamp) >= stamp::kind(second) && !made.is_farther(first, second))
       return {};
   }
   if (!arrays[slot]) arrays[slot] = shadow_.take_array();
@@ -90,7 +73,62 @@ inline racing_access access_history::add_to_cell(part& arrays, u32 index, const 
   return {};
 }
 
+bool access_history::allows_sweep(u32 offset, u32 bytes, bool is_write) const {
+  const auto& [reads, writes, second_reads, second_writes] = parts_[0];
+  if (cell_shift_ != 2 || is_behind(is_write)) return false;
+  if (!is_write) return !writes;
+  u64 any = 0;
+  for (u32 index = offset / 4; writes && index < (offset + bytes) / 4; ++index) any |= writes[index];
+  return !reads && list_.empty() && any == 0;
+}
+
+bool access_history::list_reads(u32 offset, u32 bytes, u32 size, const new_access& first) {
+  constexpr std::size_t longest_list = 256;
+  if (uses_cells_) return false;
+  const bool can_wait = !first.is_write && !first.is_shared && first.has_only_barriers && size >= 4 &&
+                        stamp::kind(first.stamp) == access_kind::plain && list_.size() < longest_list;
+  if (!can_wait) return move_list_to_cells(first.order), false;
+  shadow_.charge(sizeof(listed_reads));
+  list_.push_back({first.stamp, static_cast<u16>(offset), static_cast<u16>(bytes), static_cast<u16>(size)});
+  return true;
+}
+
+void access_history::move_list_to_cells(const block_order& order) {
+  uses_cells_ = true;
+  shadow_.refund(list_.size() * sizeof(listed_reads));
+  // With both arrays there, add_quickly() takes every read, and so the present state of `order` is never asked.
+  if (!list_.empty())
+    for (const u32 slot : {0, 2}) parts_[0][slot] = shadow_.take_array();
+  for (const listed_reads& one : std::exchange(list_, {}))
+    add_sweep_to_cells(
+        one.offset, one.bytes, one.size,
+        {order, one.first_stamp, false, false, false, one.first_stamp / stamp::tick * stamp::tick, true});
+}
+
+void access_history::add_sweep_to_cells(u32 offset, u32 bytes, u32 size, const new_access& first) {
+  const u32 words = bytes / 4, thread_shift = std::countr_zero(size / 4);
+  const auto stamp_of = [start = first.stamp, thread_shift](u32 word) {
+    return start + (u64{word >> thread_shift} << stamp::rank_shift);
+  };
+  u32 word = 0;
+  if (cell_shift_ == 2) {
+    u64*& array = parts_[0][first.is_write];
+    if (!array) array = shadow_.take_array();
+    for (u64* const cells = array + offset / 4; word < words && cells[word] == 0; ++word) cells[word] = stamp_of(word);
+  }
+  for (new_access made = first; word < words; ++word) {
+    made.stamp = stamp_of(word);
+    if (!add_quickly(offset + word * 4, made)) add(offset + word * 4, 4, made);
+  }
+}
+
+void access_history::add_sweep(u32 offset, u32 bytes, u32 size, const new_access& first) {
+  has_reading_sweep_ = has_writing_sweep_ = false;
+  if (!list_reads(offset, bytes, size, first)) add_sweep_to_cells(offset, bytes, size, first);
+}
+
 racing_access access_history::add(u32 offset, u32 size, const new_access& made) {
+  if (list_reads(offset, size, size, made)) return {};
   if (size >> cell_shift_ == 0) split(std::countr_zero(size));
   for (u32 cell = offset >> cell_shift_, end = (offset + size) >> cell_shift_; cell < end; ++cell) {
     const racing_access found =

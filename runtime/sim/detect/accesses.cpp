@@ -18,7 +18,7 @@ watched_span span_in(launch_watch& watch, u64 address, u64 start, u64 size, cons
   const bool is_tracked = undefined && watch.detects(uninit_detector) && undefined->covers(address);
   return {first, std::min(start + size, page + history_page_size) - first,
           is_raced && watch.detects(race_detector) ? &watch.history_of(address) : nullptr,
-          is_tracked ? undefined->bits_at(page) : nullptr};
+          is_tracked ? undefined->bits_at(page) : nullptr, undefined == &watch.gpu.undefined_shared};
 }
 
 /// Its size is 0 unless the bytes lie in one object.
@@ -65,9 +65,10 @@ watched_span look_up_span(const fiber& thread, u64 address, u32 size, bool is_sh
   const u32 size = form & access_size_mask;
   const watched_span& cached = thread.watch->launch.cached_span(address);
   const u64 offset = address - cached.start;
-  if (offset < cached.size && offset + size <= cached.size && (address & (size - 1)) == 0) [[likely]]
-    return &cached;
-  return find_span(thread, address, form, is_write, where);
+  const bool is_cached = offset < cached.size && offset + size <= cached.size && (address & (size - 1)) == 0;
+  const watched_span* const span = is_cached ? &cached : find_span(thread, address, form, is_write, where);
+  if (span && span->history && span->history->is_behind(is_write)) thread.watch->launch.sweeps.close_all();
+  return span;
 }
 
 [[gnu::always_inline]] inline void look_for_race(fiber& thread, access_history& history, u64 address, u32 form,
@@ -97,6 +98,7 @@ bool is_for_block(const fiber& thread, u64 address, u32 form) {
 }
 
 [[gnu::noinline]] void follow_atomic_write(fiber& thread, u64 address, u32 form) {
+  if (form & releases) thread.watch->launch.sweeps.close_all();
   if (form & releases) thread.watch->order.release(thread.index->rank, kind_of(form) == access_kind::block_atomic);
   thread.watch->order.write_atomically(thread.index->rank, address, is_for_block(thread, address, form));
 }
@@ -114,9 +116,79 @@ bool is_for_block(const fiber& thread, u64 address, u32 form) {
   return true;
 }
 
+[[gnu::always_inline]] inline new_access plain_access(const fiber& thread, bool is_write, bool is_shared,
+                                                      const user_line& line) {
+  const block_order& order = thread.watch->order;
+  return {order, order.now() | u64{thread.index->rank} << stamp::rank_shift | line.number, is_write, is_shared, false};
+}
+
+[[gnu::noinline]] bool open_sweep(fiber& thread, sweep& own, u64 address, u32 size, bool is_write, location where) {
+  launch_watch& launch = thread.watch->launch;
+  const watched_span& span = launch.cached_span(address);
+  const u64 offset = address - span.start;
+  if (offset >= span.size || offset + size > span.size || address % size != 0 || !span.history || !where ||
+      where->number == 0)
+    return false;
+  return launch.sweeps.open(own, span, address, size, plain_access(thread, is_write, false, *where));
+}
+
+/// Tries to open a sweep if the access follows on from the instruction's last. Otherwise notes what would follow on from this one.
+[[gnu::always_inline]] inline bool starts_sweep(fiber& thread, sweep* own, u64 address, u32 size, bool is_write,
+                                                location where) {
+  if (!own) return false;
+  const u64 position = sweep_position(address, thread.index->rank);
+  if (position == own->next && open_sweep(thread, *own, address, size, is_write, where)) return true;
+  if (own->end != 0) thread.watch->launch.sweeps.close_all();
+  own->next = position + sweep_position(size, 1);
+  return false;
+}
+
+/// Does all that a plain access needs, and returns true, if that is little.
+template <u32 Form>
+[[gnu::always_inline]] inline bool watch_quickly(fiber& thread, u64 address, bool is_write, location where) {
+  constexpr u32 size = Form & access_size_mask;
+  block_watch& watch = *thread.watch;
+  const watched_span& span = watch.launch.cached_span(address);
+  const u64 offset = address - span.start;
+  if (offset >= span.size || offset + size > span.size || address % size != 0) return false;
+  if (span.history && span.history->is_behind(is_write)) return false;
+  if ((span.is_shared && !watch.shared_taints.empty()) || (!is_write && test_bytes(span, address, Form, false)))
+    return false;
+  if (is_write) test_bytes(span, address, Form, true);
+  if (!span.history) return true;
+  // An exempt line never gets a number.
+  if (!where || where->number == 0) return false;
+  const new_access made = plain_access(thread, is_write, span.is_shared, *where);
+  for (u32 word = 0; word < size; word += 4)
+    if (!span.history->add_quickly(address % history_page_size + word, made)) return false;
+  return true;
+}
+
 } // namespace
 
-bool watch_load(thread_context& t, u64 address, u32 form, location where) {
+template <u32 Form> bool watch_plain_load(thread_context& t, u64 address, location where, sweep* own) {
+  return !starts_sweep(fiber::of(t), own, address, Form, false, where) &&
+         !watch_quickly<Form>(fiber::of(t), address, false, where) && watch_load(t, address, Form, where);
+}
+
+template <u32 Form> void watch_plain_store(thread_context& t, u64 address, location where, sweep* own) {
+  if (!starts_sweep(fiber::of(t), own, address, Form, true, where) &&
+      !watch_quickly<Form>(fiber::of(t), address, true, where))
+    watch_store(t, address, Form, where);
+}
+
+#define CULPRIT_SIM_PLAIN_FORM(form)                                                                                   \
+  template bool watch_plain_load<form>(thread_context&, u64, location, sweep*);                                        \
+  template void watch_plain_store<form>(thread_context&, u64, location, sweep*);
+CULPRIT_SIM_PLAIN_FORM(4)
+CULPRIT_SIM_PLAIN_FORM(8)
+CULPRIT_SIM_PLAIN_FORM(16)
+CULPRIT_SIM_PLAIN_FORM(4 | names_shared)
+CULPRIT_SIM_PLAIN_FORM(8 | names_shared)
+CULPRIT_SIM_PLAIN_FORM(16 | names_shared)
+#undef CULPRIT_SIM_PLAIN_FORM
+
+[[gnu::noinline]] bool watch_load(thread_context& t, u64 address, u32 form, location where) {
   fiber& thread = fiber::of(t);
   const watched_span* const span = span_of(thread, address, form, false, where);
   if (!span) return t.has_private_taints;
@@ -128,7 +200,7 @@ bool watch_load(thread_context& t, u64 address, u32 form, location where) {
   return test_bytes(*span, address, form, false) || !thread.watch->shared_taints.empty();
 }
 
-void watch_store(thread_context& t, u64 address, u32 form, location where) {
+[[gnu::noinline]] void watch_store(thread_context& t, u64 address, u32 form, location where) {
   fiber& thread = fiber::of(t);
   const watched_span* const span = span_of(thread, address, form, true, where);
   if (!span) return;
@@ -155,6 +227,7 @@ taint watch_update(thread_context& t, u64 address, u32 form, bool uses_old, loca
 void watch_fence(thread_context& t, bool is_for_block) {
   block_watch& watch = *fiber::of(t).watch;
   if (!watch.launch.detects(race_detector)) return;
+  watch.launch.sweeps.close_all();
   watch.order.acquire(t.index->rank, is_for_block);
   watch.order.release(t.index->rank, is_for_block);
 }

@@ -32,16 +32,23 @@ struct launch_order {
 
 class block_order {
 public:
-  explicit block_order(launch_order& launch) : launch_(launch) {}
+  explicit block_order(launch_order& launch)
+      : launch_(launch), block_unit_(u64{1} << launch.block_shift),
+        thread_bits_(-block_unit_ | (stamp::tick - (1 << stamp::rank_shift))) {}
 
   void start(u64 block_number, u32 threads);
 
   /// The block's number and time, as a stamp has them.
   u64 now() const { return now_; }
   u64 block_of(u64 access) const { return access >> launch_.block_shift; }
-  bool is_of_this_block(u64 access) const { return block_of(access ^ now_) == 0; }
+  bool is_of_this_block(u64 access) const { return (access ^ now_) < block_unit_; }
+  bool are_of_one_block(u64 a, u64 b) const { return (a ^ b) < block_unit_; }
+  bool are_of_one_thread(u64 a, u64 b) const { return ((a ^ b) & thread_bits_) == 0; }
+  /// Whether nothing has ordered any two of the block's threads since its last barrier.
+  bool has_only_barriers() const { return now_ == barrier_time_ && views_.empty(); }
   /// Whether an access of this block is ordered before all that its threads do from now on.
   bool is_before_barrier(u64 access) const { return access < barrier_time_; }
+  u64 barrier_time() const { return barrier_time_; }
   /// `is_fresh` says that the thread's own access skips its multiprocessor's cache, and so needs no fence after the atomic read.
   bool is_ordered(u64 access, u32 rank, bool is_fresh) const;
 
@@ -78,6 +85,8 @@ private:
   bool has(const vector_clock& clock, u64 access) const;
 
   launch_order& launch_;
+  /// The lowest bit of a stamp's block number; and all of that number's bits with those of the rank.
+  const u64 block_unit_, thread_bits_;
   u32 threads_ = 0;
   u64 now_ = 0, barrier_time_ = 0;
   /// When all of each warp last met.

@@ -75,6 +75,7 @@ void store_taint(thread_context& t, u64 address, u32 size, taint value, location
   launch_watch& watch = launch_of(t);
   const allocation* const home = watch.gpu.memory->find(address);
   if (!home || home->is_culprits) return;
+  watch.sweeps.close_all();
   const taint_origin& origin = watch.origin_of(value);
   if (origin.is_computed) return report_taint(thread, origin, "is stored in global memory", where);
   for (u32 i = 0; i < size && home->can_be_undefined(); ++i)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/options.h"
-#include "runtime/sim/detect/access_history.h"
+#include "runtime/sim/detect/sweeps.h"
 #include "runtime/sim/device.h"
 #include "runtime/sim/program.h"
 
@@ -17,6 +17,7 @@ struct watched_span {
   access_history* history = nullptr;
   /// The page's bits. Null if its bytes are always defined.
   u8* undefined = nullptr;
+  bool is_shared = false;
 };
 
 /// Where an undefined value came from.
@@ -54,7 +55,10 @@ public:
   /// The span that was last used at an address like this one. It may be another's.
   watched_span& cached_span(u64 address) { return spans_[address / history_page_size * 0x9e3779b97f4a7c15 >> 55]; }
   /// For when memory may have been freed.
-  void forget_spans() { spans_.fill({}); }
+  void forget_spans() {
+    sweeps.close_all();
+    spans_.fill({});
+  }
   access_history& history_of(u64 address);
 
   /// The taint of that origin, without the bits for its bytes.
@@ -66,6 +70,7 @@ public:
   device& gpu;
   const kernel_launch& launch;
   launch_order order;
+  open_sweeps sweeps;
   /// By offset.
   std::vector<shared_object> shared_objects;
   /// A thread has failed one of the program's own checks. What the others do without it is no finding.

@@ -31,6 +31,28 @@ enum access_bits : u32 { // NOLINT(performance-enum-size)
 /// is undefined.
 bool watch_load(thread_context& t, u64 address, u32 form, location where);
 void watch_store(thread_context& t, u64 address, u32 form, location where);
+/// One instruction's *sweep*: consecutive threads access consecutive elements of one page. The library checks the range once, and
+/// records all of its accesses later. A *position* is an address, with the thread's rank above it.
+struct sweep {
+  /// The position that would continue it.
+  u64 next;
+  /// 0 unless the library has allowed the sweep to go on up to this position.
+  u64 end;
+};
+constexpr u32 sweep_rank_shift = 52;
+constexpr u64 sweep_position(u64 address, u32 rank) { return address + (u64{rank} << sweep_rank_shift); }
+
+/// If this returns true, the library need not be told of the access.
+[[gnu::always_inline]] inline bool continues(sweep& own, u64 address, u32 rank, u32 size) {
+  const u64 position = sweep_position(address, rank);
+  if (position != own.next || position >= own.end) return false;
+  own.next = position + sweep_position(size, 1);
+  return true;
+}
+
+/// Quicker forms of watch_load() and watch_store(), for a plain access of 4, 8 or 16 bytes, whose `form` is at most that size and `names_shared`.
+template <u32 Form> bool watch_plain_load(thread_context& t, u64 address, location where, sweep* own = nullptr);
+template <u32 Form> void watch_plain_store(thread_context& t, u64 address, location where, sweep* own = nullptr);
 /// An atomic's read and write. `uses_old` is false for an exchange, whose result has the taint that this returns.
 taint watch_update(thread_context& t, u64 address, u32 form, bool uses_old, location where);
 void watch_fence(thread_context& t, bool is_for_block);
