@@ -8,6 +8,13 @@ using namespace culprit::sim;
 
 namespace {
 
+/// These can make a launch quicker, or let it start sooner, and never change its result.
+bool is_only_a_hint(cudaLaunchAttributeID id) {
+  return id == cudaLaunchAttributeIgnore || id == cudaLaunchAttributePriority ||
+         id == cudaLaunchAttributeAccessPolicyWindow || id == cudaLaunchAttributeProgrammaticStreamSerialization ||
+         id == cudaLaunchAttributeMemSyncDomain || id == cudaLaunchAttributeMemSyncDomainMap;
+}
+
 cudaError_t launch(const void* stub, dim3 blocks, dim3 threads, void** arguments, std::size_t shared,
                    cudaStream_t handle, bool is_cooperative) {
   return with_kernel(stub, [&](session& s, const kernel&) {
@@ -39,7 +46,7 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* st
   for (const cudaLaunchAttribute& attribute : std::span(config->attrs, config->numAttrs)) {
     if (attribute.id == cudaLaunchAttributeCooperative)
       is_cooperative = attribute.val.cooperative != 0;
-    else if (attribute.id != cudaLaunchAttributeIgnore && attribute.id != cudaLaunchAttributePriority)
+    else if (!is_only_a_hint(attribute.id))
       return note(cudaErrorNotSupported);
   }
   return launch(stub, config->gridDim, config->blockDim, arguments, config->dynamicSmemBytes, config->stream,

@@ -12,6 +12,11 @@
 #include <numeric>
 #include <vector>
 
+/// Makes Thrust merge, where it would otherwise sort by radix.
+struct descending {
+  __device__ bool operator()(int a, int b) const { return a > b; }
+};
+
 __global__ void scan_block(int* values) {
   using scan = cub::BlockScan<int, 96>;
   __shared__ scan::TempStorage storage;
@@ -48,6 +53,7 @@ int main() {
   std::partial_sum(wanted.begin(), wanted.end(), wanted.begin());
   std::printf("scan %d\n", to_host(values) == wanted);
   // CHECK: sort 1
+  thrust::sort(values.begin(), values.end(), descending{});
   thrust::sort(values.begin(), values.end());
   std::sort(wanted.begin(), wanted.end());
   std::printf("sort %d\n", to_host(values) == wanted);

@@ -1,1 +1,3 @@
-__global__ void blur(float* out, cudaTextureObject_t image) { *out = tex2D<float>(image, 0, 0); }
+__global__ void blur(unsigned* out) { asm("ldmatrix.sync.aligned.m8n8.x1.b16 {%0}, [%1];" : "=r"(*out) : "l"(out)); }
+
+int main() { blur<<<1, 32>>>(nullptr); }
