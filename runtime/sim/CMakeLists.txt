@@ -34,6 +34,8 @@ function(add_simulator major cuda_headers)
   add_library(${name}_objects OBJECT ${stream_ordered} ${other_sources})
   add_library(${name}_per_thread OBJECT ${stream_ordered})
   target_compile_definitions(${name}_per_thread PRIVATE CUDA_API_PER_THREAD_DEFAULT_STREAM)
+  # The linter sees these sources once.
+  set_target_properties(${name}_per_thread PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   foreach(target ${name}_objects ${name}_per_thread)
     culprit_set_defaults(${target})
     add_dependencies(${target} culprit_sim_inputs)
@@ -44,6 +46,10 @@ function(add_simulator major cuda_headers)
     # The simulator stands in for the GPU and its driver, which no sanitizer sees either. Its fibers are dropped without
     # unwinding, which instrumented frames would not survive.
     target_compile_options(${target} PRIVATE -fno-sanitize=all -fno-semantic-interposition)
+    # A wheel is built once, so its sources may be compiled in batches, which takes far less time.
+    if(SKBUILD)
+      set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 14)
+    endif()
   endforeach()
 
   culprit_seal(OUTPUT simulator_${major}.o SHOWS cuda* __cuda* culprit_* _ZN7culprit*

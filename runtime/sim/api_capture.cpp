@@ -129,7 +129,8 @@ cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t handle, cudaGraphNo
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t handle) {
   return with_executable_on(executable, handle, [&](session& s, stream_ref on, executable_graph& ready) {
-    if (const cudaError_t error = check_not_captured(s, *on)) return error;
+    if (on->capturing) return submit(s, on, s.all.graphs.clone(*ready.contents));
+    if (const cudaError_t error = check_legacy_use(s, *on)) return error;
     if (ready.last_launch) s.all.queue.submit(on, {.after = {*ready.last_launch}});
     queue_work(s, on, ready.contents);
     ready.last_launch = end_of(on);

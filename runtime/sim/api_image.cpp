@@ -73,11 +73,12 @@ template <class F> cudaError_t with_texture(cudaTextureObject_t handle, F body) 
   });
 }
 
-/// Kernels that are still queued may use it.
+/// Kernels run late here, so one that would have ended on a GPU may still need it. It is then left alone.
 cudaError_t destroy_view(std::unordered_map<u64, image_view> image_table::* table, u64 handle) {
   return with_context([&](session& s) {
-    const cudaError_t error = s.synchronize(s.gpu);
-    return error || (s.all.images.*table).erase(handle) || handle == 0 ? error : cudaErrorInvalidValue;
+    if (handle != 0 && !(s.all.images.*table).contains(handle)) return cudaErrorInvalidValue;
+    if (s.all.queue.all_work(s.gpu).empty()) (s.all.images.*table).erase(handle);
+    return cudaSuccess;
   });
 }
 

@@ -2,6 +2,7 @@
 // RUN: %scenarios %s -o %t
 // RUN: %detect=all %t | FileCheck %s
 // RUN: %detect=race:seed=2 %t | FileCheck %s
+// RUN: %scenarios -G %s -o %t.debug && %detect=all %t.debug | FileCheck %s
 #include "findings.h"
 
 #include <cooperative_groups.h>
@@ -49,7 +50,8 @@ __global__ void locked(int* total, int* lock, bool writes_after) {
   __threadfence();
   if (!writes_after) *total += 1;
   __threadfence();
-  atomicExch(lock, 0);
+  if (blockIdx.x % 2 == 0) atomicExch(lock, 0);
+  if (blockIdx.x % 2 != 0) *static_cast<volatile int*>(lock) = 0;
   if (writes_after) *total += 1;
 }
 
@@ -62,6 +64,7 @@ __global__ void last_block_sums(int* parts, unsigned* done, int* out) {
   if (threadIdx.x == 0) is_last = atomicAdd(done, 1) == gridDim.x - 1;
   __syncthreads();
   if (!is_last) return;
+  if (threadIdx.x == 0) *done = 0;
   __threadfence();
   for (unsigned b = 0; b < gridDim.x; ++b) out[threadIdx.x] += parts[b * blockDim.x + (threadIdx.x + 40) % blockDim.x];
 }
@@ -70,6 +73,12 @@ __global__ void across_grid(int* data, int* out) {
   data[blockIdx.x * 64 + threadIdx.x] = 1;
   cooperative_groups::this_grid().sync();
   out[blockIdx.x * 64 + threadIdx.x] = data[(blockIdx.x + 1) % gridDim.x * 64 + 63 - threadIdx.x];
+}
+
+__global__ void wide_tile(int* out) {
+  __shared__ cooperative_groups::block_tile_memory<128> scratch;
+  const auto tile = cooperative_groups::tiled_partition<64>(cooperative_groups::this_thread_block(scratch));
+  out[threadIdx.x] = tile.shfl(threadIdx.x, 40) + tile.any(threadIdx.x == 3);
 }
 
 __global__ void guarded_max(int* best) {
@@ -116,6 +125,8 @@ int main() {
   int *data = unwritten(256), *out = unwritten(256);
   void* arguments[] = {&data, &out};
   SCENARIO("grid sync", cudaLaunchCooperativeKernel(across_grid, 4, 64, arguments));
+  // CHECK: wide tile: fine
+  SCENARIO("wide tile", wide_tile<<<1, 128>>>(out));
   // CHECK: plain guard: race_error
   SCENARIO("plain guard", guarded_max<<<1, 8>>>(zeros(1)));
   // CHECK: first guess: fine

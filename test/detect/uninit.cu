@@ -3,6 +3,8 @@
 // RUN: %scenarios -G %s -o %t.debug && %detect=all %t.debug | FileCheck %s
 #include "findings.h"
 
+#include <cuda_fp16.h>
+
 // CHECK: half written: uninitialized_error at [[#@LINE+7]]
 // CHECK-NEXT: use of a value that nobody wrote
 // CHECK: it was read at {{.*}}uninit.cu:[[#@LINE+4]], from offset 16 of the allocation at {{.*}} (the kernel's argument 2)
@@ -26,14 +28,14 @@ __global__ void copy(int* out, const int* in) {
 struct alignas(8) padded {
   char tag;
   short count;
-  unsigned low : 3, high : 5;
+  unsigned low : 3, high : 4, unset : 1;
 };
 
 // CHECK: padding: fine
-__global__ void set_fields(padded* out) { out->tag = 1, out->count = 2, out->low = 3; }
+__global__ void set_fields(padded* out) { out->tag = 1, out->count = 2, out->low = 3, out->high = 4; }
 __global__ void use_fields(int* out, padded* records) {
   const padded copy = records[1] = records[0];
-  *out = copy.tag + copy.count + copy.low;
+  *out = copy.tag + copy.count + copy.low + copy.high;
 }
 
 // CHECK: dropped: fine
@@ -41,6 +43,17 @@ __global__ void scale_some(float* out, const float* in, unsigned count) {
   const float scaled = in[threadIdx.x] * 3;
   out[threadIdx.x] = threadIdx.x < count ? scaled : 0;
 }
+
+// nvcc makes both comparisons, whatever the first says.
+// CHECK: guarded: fine
+__global__ void mark_positive(int* out, const int* in, unsigned count) {
+  const int value = in[threadIdx.x];
+  if (threadIdx.x < count && value > 0) out[threadIdx.x] = 1;
+  if (threadIdx.x >= count || value < 5) out[8 + threadIdx.x] = 2;
+}
+
+// CHECK: odd tail: fine
+__global__ void square_pair(float* out, const __half2* in) { *out = __low2float(__hmul2(*in, *in)); }
 
 // CHECK: accumulator: uninitialized_error at [[#@LINE+4]]
 // CHECK: of the shared variable 'sums'
@@ -95,6 +108,10 @@ int main() {
   padded* const records = unwritten<padded>(2);
   SCENARIO("padding", set_fields<<<1, 1>>>(records), use_fields<<<1, 1>>>(out, records));
   SCENARIO("dropped", scale_some<<<1, 8>>>(zeros<float>(8), reinterpret_cast<float*>(half), 4));
+  SCENARIO("guarded", mark_positive<<<1, 8>>>(zeros(16), half, 4));
+  __half2* const pair = unwritten<__half2>(1);
+  cudaMemset(pair, 0, sizeof(__half));
+  SCENARIO("odd tail", square_pair<<<1, 1>>>(zeros<float>(1), pair));
   SCENARIO("accumulator", accumulate<<<1, 32>>>(zeros<float>(1)));
   SCENARIO("second block", reuse<<<2, 1, 4>>>(out));
   SCENARIO("index", gather<<<1, 1>>>(out, unwritten(1)));

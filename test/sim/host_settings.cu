@@ -3,7 +3,7 @@
 // REQUIRES: sim
 // RUN: %build -g -I%S/Inputs %s -o %t
 // RUN: %t | FileCheck %s
-// RUN: %if gdb %{ gdb -batch -ex 'break host_settings.cu:25 if threadIdx.x == 2 && blockIdx.x == 1' -ex run -ex 'print threadIdx' -ex 'print blockIdx' -ex 'print blockDim.x' %t | FileCheck %s --check-prefix GDB %}
+// RUN: %if gdb %{ env CULPRIT_OPTIONS=detect=all gdb -batch -ex 'break host_settings.cu:25 if threadIdx.x == 2 && blockIdx.x == 1' -ex run -ex 'print threadIdx' -ex 'print blockIdx' -ex 'print blockDim.x' %t | FileCheck %s --check-prefix GDB %}
 #include "compare.h"
 
 #include <cfenv>

@@ -20,7 +20,7 @@ std::string translated(const std::string& body) {
   const ptx::module module = parsed(".entry k() { .reg .b32 %r<4>; .reg .f32 %f<4>;\n.loc 1 7 1\n" + body +
                                     "\n}\n.file 1 \"/src/a.cu\"\n.file 2 \"/cuda/b.h\"\n");
   const exemption_reader exempts_nothing = [](llvm::StringRef) { return [](unsigned) { return false; }; };
-  return translate(module, {0, "", {2}, "/src", 13, false, exempts_nothing}).source;
+  return translate(module, {0, "", {2}, "/src", 13, false, false, exempts_nothing}).source;
 }
 
 TEST(ptx, reads_initial_values_and_the_addresses_in_them) {

@@ -10,7 +10,7 @@ configure_file(embedded_headers.inc.in embedded_headers.inc @ONLY)
 add_library(culprit_tool_sim STATIC
   build.cpp device_code.cpp object_file.cpp refusals.cpp translate.cpp translate_arithmetic.cpp
   translate_control.cpp translate_conversion.cpp translate_image.cpp translate_memory.cpp
-  user_lines.cpp value_flow.cpp watch_accesses.cpp watch_taints.cpp writer.cpp)
+  user_lines.cpp value_flow.cpp watch_accesses.cpp watch_taints.cpp writer.cpp writer_calls.cpp)
 culprit_set_defaults(culprit_tool_sim)
 target_include_directories(culprit_tool_sim PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(culprit_tool_sim PUBLIC culprit_tool_command_line culprit_tool_ptx PRIVATE LLVMObject)

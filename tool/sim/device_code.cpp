@@ -45,6 +45,7 @@ llvm::Expected<translation> translate_object(const object_facts& object, const c
   request.fingerprint = culprit::sim::fat_binary_fingerprint(object.fat_binary.data());
   request.directory = real_path(".");
   request.cuda_major = with.cuda.major;
+  request.is_in_source_order = unit.device_debug;
   request.is_for_debugger = unit.is_for_debugger;
   request.read_exemptions = with.read_exemptions;
   for (const llvm::StringRef symbol : object.undefined)
@@ -76,8 +77,13 @@ llvm::Error compile_into(const compiled_unit& unit, const std::string& source, c
 
   process compiler{.words = {unit.host_compiler}, .capture = true};
   // -O1 takes half the time to compile, and its kernels up to half as long again to run.
-  constexpr std::size_t large_source = 256 << 10;
+  constexpr std::size_t large_source = 768 << 10;
   llvm::append_range(compiler.words, host_flags(!unit.device_debug && source.size() < large_source));
+  // The watched copies would take twice as long again. The attribute resets the flags above, so it repeats them.
+  compiler.words.emplace_back(
+      source.size() < large_source
+          ? "-DCULPRIT_SIM_WATCHED="
+          : R"(-DCULPRIT_SIM_WATCHED=__attribute__((optimize("Og,wrapv,no-strict-aliasing,fp-contract=off,no-math-errno"))))");
   if (unit.is_for_debugger) llvm::append_values(compiler.words, "-g", "-fno-var-tracking");
   llvm::append_values(compiler.words, "-I" + scratch, "-pipe", "-r", "-nostdlib", translated, "-Xlinker", unit.object,
                       "-o", merged);

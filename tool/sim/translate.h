@@ -32,6 +32,8 @@ struct translation_request {
   /// Paths below this folder are shown relative to it.
   std::string directory;
   int cuda_major = 0;
+  /// It was compiled with -G. Such PTX does not say where a library's code was inlined, but is in the order of the source.
+  bool is_in_source_order = false;
   /// The code is given the lines of the CUDA source, and variables such as `threadIdx`.
   bool is_for_debugger = false;
   exemption_reader read_exemptions;

@@ -56,6 +56,11 @@ bool user_lines::is_in_library(line_index line) const {
   return !line || llvm::is_contained(request_.library_files, module_.lines[*line].file);
 }
 
+bool user_lines::is_in_cooperative_groups(line_index line) const {
+  const auto file = line && is_in_library(line) ? module_.files.find(module_.lines[*line].file) : module_.files.end();
+  return file != module_.files.end() && llvm::StringRef(file->second).contains("/cooperative_groups");
+}
+
 std::uint64_t user_lines::fingerprint(line_index line) const {
   std::string all;
   for (const ptx::source_line* one : chain(line)) all += text("{0}:{1}:{2} ", one->file, one->line, one->column);

@@ -20,6 +20,7 @@ public:
   std::string directive_for(line_index line) const;
   /// Whether the instruction's own text is in a library's header.
   bool is_in_library(line_index line) const;
+  bool is_in_cooperative_groups(line_index line) const;
   /// Differs between any two places in the source, and between the calls through which one place was inlined.
   std::uint64_t fingerprint(line_index line) const;
   /// Defines what the results of location_of() refer to.

@@ -24,6 +24,11 @@ bool loads_into(const ptx::statement& s, const llvm::StringSet<>& names) {
   return is_load(s) && llvm::any_of(results_of(s), [&](llvm::StringRef name) { return names.contains(name); });
 }
 
+/// Whether it stores an argument or a result.
+bool is_passed(const ptx::statement& s) {
+  return s.opcode == "st" && has_modifier(s, "param") && s.operands.size() == 2;
+}
+
 bool passes_values_on(const ptx::statement& s) { return use_of(s) != value_use::consumes; }
 bool may_copy(const ptx::statement& s) { return use_of(s) == value_use::may_copy; }
 
@@ -60,12 +65,18 @@ value_flow::value_flow(const ptx::function& function) : function_(function) {
       copies_.insert_range(results_of(s));
     // A shuffle may read a lane that takes no part.
     if (s.opcode == "shfl" && !results_of(s).empty()) tainted_.insert(results_of(s).front());
+    if (s.operands.empty()) continue;
+    const std::vector<llvm::StringRef> operands = names_in(llvm::ArrayRef(s.operands).drop_front());
+    if (s.opcode == "setp" || is_passed(s)) tested_.insert_range(operands);
+    if (s.opcode == "or") merged_.insert_range(operands);
   }
+  spread(tested_, direction::to_operands, passes_values_on);
   spread(copies_, direction::to_results, may_copy);
   tainted_.insert_range(copies_.keys());
   spread(tainted_, direction::to_results, passes_values_on);
   find_polls();
   find_guesses();
+  find_guesses_before_calls();
 }
 
 void value_flow::spread(llvm::StringSet<>& names, direction way, statement_test passes) const {
@@ -125,6 +136,22 @@ void value_flow::find_guesses() {
     for (const ptx::statement& s : function_.body)
       if (loads_into(s, expected)) atomic_loads_.insert(&s);
   }
+}
+
+/// Under -G, atomicCAS is a function. The guess is then any load from the address that it is given.
+void value_flow::find_guesses_before_calls() {
+  llvm::StringSet<> addresses;
+  llvm::StringMap<llvm::StringRef> passed;
+  for (const ptx::statement& s : function_.body) {
+    if (is_passed(s)) passed[s.operands[0].name] = s.operands[1].name;
+    if (s.opcode == "call" && s.operands.size() == 3 && llvm::StringRef(s.operands[1].name).contains("atomicCAS") &&
+        !s.operands[2].items.empty())
+      addresses.insert(passed[s.operands[2].items.front().name]);
+  }
+  addresses.erase("");
+  for (const direction way : {direction::to_operands, direction::to_results}) spread(addresses, way, may_copy);
+  for (const ptx::statement& s : function_.body)
+    if (is_load(s) && !has_modifier(s, "param") && addresses.contains(s.operands[1].name)) atomic_loads_.insert(&s);
 }
 
 } // namespace culprit::tool::sim

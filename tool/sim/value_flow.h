@@ -35,6 +35,9 @@ public:
   bool may_be_copy(llvm::StringRef name) const { return copies_.contains(name); }
   /// Whether a load does the work of an atomic: it polls a volatile flag, or gets the first guess for a compare-and-swap.
   bool stands_for_atomic(const ptx::statement& load) const { return atomic_loads_.contains(&load); }
+  /// Whether a register's value may reach a comparison, here or in a caller.
+  bool is_tested(llvm::StringRef name) const { return tested_.contains(name); }
+  bool is_operand_of_or(llvm::StringRef name) const { return merged_.contains(name); }
 
 private:
   using statement_test = llvm::function_ref<bool(const ptx::statement&)>;
@@ -44,9 +47,10 @@ private:
   void spread(llvm::StringSet<>& names, direction way, statement_test passes) const;
   void find_polls();
   void find_guesses();
+  void find_guesses_before_calls();
 
   const ptx::function& function_;
-  llvm::StringSet<> tainted_, copies_;
+  llvm::StringSet<> tainted_, copies_, tested_, merged_;
   std::set<const ptx::statement*> atomic_loads_;
 };
 

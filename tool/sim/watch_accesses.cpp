@@ -16,6 +16,9 @@ abi::access_kind kind_of(const function_writer& w) {
   const bool is_atomic = w.opcode() == "atom" || w.opcode() == "red" || has_any(w, {"relaxed", "acquire", "release"});
   if (is_atomic) return w.has("cta") ? abi::access_kind::block_atomic : abi::access_kind::device_atomic;
   if (w.flow().stands_for_atomic(w.statement())) return abi::access_kind::device_atomic;
+  // For a tile of several warps, all the lanes of a warp store one value in the same scratch word.
+  if (w.opcode() == "st" && w.lines().is_in_cooperative_groups(w.statement().line))
+    return abi::access_kind::device_atomic;
   if (!has_any(w, {"volatile", "cv"})) return abi::access_kind::plain;
   // The toolkit's headers make their atomic loads and stores of volatile ones.
   return w.lines().is_in_library(w.statement().line) ? abi::access_kind::device_atomic
@@ -34,6 +37,9 @@ struct watched_access {
     form = size | static_cast<unsigned>(kind_of(w)) << abi::access_kind_shift |
            (in == space::shared ? +abi::names_shared : 0) | (has_any(w, {"acquire", "acq_rel"}) ? +abi::acquires : 0) |
            (has_any(w, {"release", "acq_rel"}) ? +abi::releases : 0) | (w.has("cg") ? +abi::skips_cache : 0);
+    if (kind_of(w) >= abi::access_kind::block_atomic && w.flow().is_tested(parts_of(w.operand(0)).front()->name) &&
+        w.operand(0).kind != ptx::operand::form::address)
+      form |= abi::observes;
     where = w.where();
     has_sweep = in == space::global && w.opcode() != "cp" && llvm::is_contained({4U, 8U, 16U}, form);
     if (has_sweep) w.emit("static sweep own; ");
@@ -140,7 +146,7 @@ bool watch_access(function_writer& w) {
     w.emit(text("watch_fence(t, {0}); ", w.has("cta")));
   } else {
     if ((opcode == "bar" || opcode == "barrier") && !w.has("warp"))
-      w.emit(text("t.barrier_site = {0}ULL; ", w.lines().fingerprint(w.statement().line)));
+      w.emit(text("t.barrier_site = {0}ULL; ", w.lines().fingerprint(w.user_line())));
     return false;
   }
   return true;

@@ -63,7 +63,13 @@ private:
         any = either(any, taint(*part));
         may_be_first |= w_.flow().may_be_copy(part->name);
       }
+    constexpr byte_map each_half_alone = 0x0c0c0303;
+    if (types_.front().kind == ptx::family::half_pair) return computed_bytes(any, each_half_alone);
     return may_be_first ? text("({0} ? computed_from(t, {0}, {1}) : 0)", any, w_.where()) : any;
+  }
+
+  std::string computed_bytes(const std::string& from, byte_map map) {
+    return from == "0U" ? from : text("({0} ? computed_bytes(t, {0}, {1}ULL, {2}) : 0)", from, map, w_.where());
   }
 
   std::string moved(const ptx::operand& source, byte_map map) {
@@ -87,17 +93,19 @@ private:
   std::optional<std::string> copied() {
     if (opcode_ == "mov" || opcode_ == "cvta") return packed();
     if (opcode_ == "selp") return selected();
+    if ((opcode_ == "and" || opcode_ == "or") && types_.front().kind == ptx::family::predicate)
+      return decided(opcode_ == "or");
     if (!llvm::all_of(types_, std::mem_fn(&ptx::type::is_integer))) return std::nullopt;
     if (opcode_ == "cvt") return moved(1, move_bytes(0, 0, std::min(size(), types_.back().size)));
     if (opcode_ == "and") return masked();
     if (opcode_ == "or") return merged();
     if (opcode_ == "prmt") return permuted();
     if (opcode_ == "shl" || opcode_ == "shr") {
-      if (!constant(2)) return std::nullopt;
-      const std::optional<unsigned> by = bytes(2);
-      const std::uint64_t all = ~std::uint64_t{0} >> (64 - size() * 8), bits = constant(2).value_or(0) % 64;
-      if (!by) return computed_from_bits(opcode_ == "shl" ? all >> bits : all << bits);
-      return moved(1, opcode_ == "shl" ? move_bytes(0, *by, size() - *by) : move_bytes(*by, 0, size() - *by));
+      if (constant(2).value_or(64) >= size() * 8ULL) return std::nullopt;
+      // The bits that cross into the next byte are not followed, since they may be masked off as another bit-field's.
+      const unsigned by = *constant(2) / 8;
+      const byte_map map = opcode_ == "shl" ? move_bytes(0, by, size() - by) : move_bytes(by, 0, size() - by);
+      return bytes(2) ? moved(1, map) : computed_bytes(taint(1), map);
     }
     if (opcode_ != "bfe" && opcode_ != "bfi") return std::nullopt;
     const std::optional<unsigned> start = bytes(w_.operand_count() - 2), length = bytes(w_.operand_count() - 1);
@@ -124,11 +132,21 @@ private:
     return either(taint(3), text("({0} ? {1} : {2})", w_.read(3, predicate_type), taint(1), taint(2)));
   }
 
-  /// A mask with its top bit set clears a bit-field that is about to be set, which makes that byte count as defined.
+  /// For `a && b`, `a || b` and `a & b`. nvcc evaluates both sides of a condition, and one that is defined may settle it alone.
+  std::string decided(bool is_or) {
+    const std::string any = computed(llvm::ArrayRef(w_.statement().operands).drop_front());
+    if (any == "0U") return any;
+    const auto settles = [&](std::size_t side) {
+      return text("(!{0} && {1}{2})", taint(side), is_or ? "" : "!", w_.read(side, types_.front()));
+    };
+    return text("({0} || {1} ? 0 : {2})", settles(1), settles(2), any);
+  }
+
+  /// A mask with its top bit set, or before an `or`, clears a bit-field that is about to be set. That byte then counts as defined.
   std::optional<std::string> masked() {
     const std::optional<std::uint64_t> mask = constant(2);
-    if (!mask) return std::nullopt;
-    const bool clears_field = (*mask >> (size() * 8 - 1) & 1) != 0;
+    if (!mask) return decided(false);
+    const bool clears_field = (*mask >> (size() * 8 - 1) & 1) != 0 || w_.flow().is_operand_of_or(w_.operand(0).name);
     byte_map map = 0;
     for (unsigned i = 0; i < size(); ++i) {
       const std::uint8_t byte = *mask >> i * 8;

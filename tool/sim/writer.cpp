@@ -1,7 +1,5 @@
 #include "tool/sim/writer.h"
 
-#include "runtime/sim/abi.h"
-
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -110,11 +108,16 @@ bool symbol_info::has_watched_copy() const {
 }
 
 std::string symbol_info::code_name(bool is_watched) const {
-  return name + (is_watched && has_watched_copy() ? "_watched" : "_code");
+  // The function's own name is for a debugger's frames.
+  std::string own = llvm::demangle(function->name);
+  own = own.substr(0, own.find_first_of("<("));
+  std::ranges::replace_if(own, [](char c) { return !llvm::isAlnum(c); }, '_');
+  return name + (is_watched && has_watched_copy() ? "_watched_" : "_") + own;
 }
 
 std::string function_signature(const symbol_info& symbol, bool is_watched) {
-  std::string signature = text("static void {0}(thread_context& t", symbol.code_name(is_watched));
+  const char* const attributes = is_watched && symbol.has_watched_copy() ? "CULPRIT_SIM_WATCHED " : "";
+  std::string signature = text("{0}static void {1}(thread_context& t", attributes, symbol.code_name(is_watched));
   if (!symbol.function->is_kernel) {
     signature += ", u64 local, u8* result";
     for (std::size_t i = 0; i < symbol.function->parameters.size(); ++i) signature += text(", u8* p{0}", i);
@@ -146,9 +149,13 @@ written_function function_writer::run() {
   return std::move(result_);
 }
 
-std::string function_writer::wrap_body() {
+line_index function_writer::first_line() const {
   const auto first = llvm::find_if(function_.body, [](const ptx::statement& s) { return s.line.has_value(); });
-  const std::string at = module_.lines.location_of(first == function_.body.end() ? std::nullopt : first->line);
+  return first == function_.body.end() ? std::nullopt : first->line;
+}
+
+std::string function_writer::wrap_body() {
+  const std::string at = module_.lines.location_of(first_line());
   const std::string frame = result_.local_size ? text("const u64 frame = allocate_local(t, local, {0}, {1}, {2});\n",
                                                       result_.local_size, local_align_, at)
                                                : "";
@@ -174,17 +181,26 @@ std::string function_writer::wrap_body() {
          "local = first_free;\n" + start + body + "done: if (me == t.last) return;\n}\n";
 }
 
+/// Only a `nop` gets the line, so that a breakpoint is never inside an inlined helper, where `threadIdx` is out of scope. gdb sets
+/// one breakpoint in each block that has a variable.
+void function_writer::mark_line_for_debugger(const std::string& directive) {
+  if (marked_lines_.insert(directive).second)
+    emit(directive + "{ char stop; asm volatile(\"nop\" : \"=m\"(stop)); }\n#line 1 \"simulator\"\n");
+}
+
 void function_writer::write_statement(const ptx::statement& statement) {
   statement_ = &statement;
   modifiers_ = statement.modifiers;
   if (!statement.label.empty()) {
     placed_labels_.insert(label(statement.label));
-    return emit(label(statement.label) + ":; ");
+    marked_lines_.clear();
+    return emit(label(statement.label) + ":;\n");
   }
   if (const std::string directive = module_.lines.directive_for(statement.line); !directive.empty()) {
     last_user_line_ = statement.line;
-    if (module_.request.is_for_debugger) emit("\n" + directive);
+    if (module_.request.is_for_debugger) mark_line_for_debugger(directive);
   }
+  if (opcode() == "bra") marked_lines_.clear();
   if (!statement.readable) return refuse();
   if (flow_ && statement.guard) require_defined(*this, *statement.guard);
   if (statement.guard) emit(text("if ({0}) ", read(*statement.guard, predicate_type)));
@@ -192,8 +208,7 @@ void function_writer::write_statement(const ptx::statement& statement) {
   const std::string afterwards = flow_ && !watch_access(*this) ? watch_taints(*this) : "";
   const bool known = translate_memory(*this) || translate_control(*this) || translate_conversion(*this) ||
                      translate_image(*this) || translate_arithmetic(*this);
-  // For a debugger, a line break would make what follows seem to be on the source's next line.
-  emit(afterwards + (module_.request.is_for_debugger ? "} " : "}\n"));
+  emit(afterwards + "}\n");
   if (!known || !modifiers_.empty()) refuse();
 }
 
@@ -235,7 +250,12 @@ const ptx::operand& function_writer::operand(std::size_t index) {
   return missing;
 }
 
-std::string function_writer::where() const { return module_.lines.location_of(statement_->line); }
+line_index function_writer::user_line() const {
+  if (module_.lines.is_in_library(first_line())) return statement_->line;
+  return module_.request.is_in_source_order ? last_user_line_ : statement_->line;
+}
+
+std::string function_writer::where() const { return module_.lines.location_of(user_line()); }
 
 void function_writer::refuse(llvm::StringRef feature) {
   if (!result_.unsupported.empty()) return;
@@ -373,16 +393,6 @@ std::string function_writer::access(const ptx::operand& address, space named_spa
   return text("in_global(t, b.minus_arena, {0}, {1}ULL, {2}, {3})", base, offset, size, where());
 }
 
-function_writer::call_buffer function_writer::buffer(const ptx::operand& value, std::size_t position) {
-  const named found = value.kind == form::name ? find_variable(value.name) : named{};
-  if (found.variable && found.variable->where == space::param) return {"+" + found.name, ""};
-  const bool is_register = found.variable && found.variable->where == space::reg;
-  if (!is_register && value.kind != form::integer) refuse();
-  // The host's compiler could not keep a variable in a register if its own address were taken.
-  emit(text("auto passed_{0} = {1}; ", position, is_register ? found.name : read(value, u64_type)));
-  return {text("(u8*)&passed_{0}", position), is_register ? text("{0} = passed_{1}; ", found.name, position) : ""};
-}
-
 std::optional<std::size_t> function_writer::scope_of_label(llvm::StringRef name) {
   for (std::optional<std::size_t> at = statement_->scope; at; at = function_.scopes[*at].parent)
     if (function_.scopes[*at].labels.contains(name)) return at;
@@ -399,43 +409,6 @@ std::string function_writer::label(llvm::StringRef name) {
 std::vector<std::string> function_writer::branch_targets(llvm::StringRef name) {
   const std::optional<std::size_t> scope = scope_of_label(name);
   return scope ? function_.scopes[*scope].labels.lookup(name) : std::vector<std::string>{};
-}
-
-/// As callee(), for a function that the unit does not define. Returns "" unless the simulator provides it.
-std::string function_writer::callee_elsewhere(llvm::StringRef name) {
-  if (llvm::is_contained<llvm::StringRef>({"vprintf", "malloc", "free", "__assertfail"}, name))
-    return text("call_{0}(", name.ltrim('_'));
-  if (name.consume_front("__cudaCDP2")) {
-    name.consume_back("_ptsz");
-#define CULPRIT_SIM_NAME(call) #call,
-    if (llvm::is_contained<llvm::StringRef>({CULPRIT_SIM_DEVICE_CALLS(CULPRIT_SIM_NAME)}, name))
-      return text("call_runtime<device_call::{0}>(", name);
-#undef CULPRIT_SIM_NAME
-    refuse(text("calling cuda{0} on the device", name));
-  } else if (name.starts_with("__cuda") || (name.size() > 4 && name.starts_with("cuda") && llvm::isUpper(name[4]))) {
-    refuse(text("calling {0} on the device", name));
-  } else if (!module_.is_relocatable()) {
-    refuse(text("a call of {0}, which this unit does not define, without -rdc=true", llvm::demangle(name)));
-  }
-  return "";
-}
-
-std::string function_writer::callee(const ptx::operand& target) {
-  const auto found = module_.by_name.find(target.name);
-  if (found == module_.by_name.end() || !module_.symbols[found->second].function) {
-    result_.calls_pointers = true;
-    return text(flow_ ? "call_watched(function_at(t, {0}, {1}), " : "call(function_at(t, {0}, {1}), ",
-                read(target, u64_type), where());
-  }
-  const symbol_info& symbol = module_.symbols[found->second];
-  if (!symbol.function->is_defined)
-    if (std::string provided = callee_elsewhere(target.name); !provided.empty()) return provided;
-  result_.references.try_emplace(found->second, false);
-  // The linker may choose another unit's copy of a weak function, as the device linker does.
-  const bool is_final =
-      symbol.function->is_defined && (!module_.is_relocatable() || symbol.function->link != ptx::linkage::weak);
-  if (is_final) return symbol.code_name(flow_.has_value()) + "(";
-  return text(flow_ ? "call_watched({0}, " : "call({0}, ", symbol.name);
 }
 
 } // namespace culprit::tool::sim

@@ -100,6 +100,8 @@ public:
   ptx::space take_space();
   std::size_t operand_count() const { return statement_->operands.size(); }
   const ptx::operand& operand(std::size_t index);
+  /// The line that stands for the instruction in the user's code.
+  line_index user_line() const;
   /// A `location` expression.
   std::string where() const;
   const user_lines& lines() const { return module_.lines; }
@@ -155,6 +157,7 @@ private:
     std::string name;
   };
 
+  void mark_line_for_debugger(const std::string& directive);
   void write_statement(const ptx::statement& statement);
   named find_variable(llvm::StringRef name);
   named find_parameter(llvm::StringRef name) const;
@@ -164,6 +167,7 @@ private:
   std::string read_name(const ptx::operand& source, ptx::type type);
   std::optional<std::size_t> scope_of_label(llvm::StringRef name);
   std::string callee_elsewhere(llvm::StringRef name);
+  line_index first_line() const;
   std::string wrap_body();
 
   module_scope& module_;
@@ -177,6 +181,8 @@ private:
   line_index last_user_line_;
 
   std::map<std::pair<std::size_t, std::string>, std::string> names_;
+  /// The `#line` directives that have been written since the last label or branch.
+  llvm::StringSet<> marked_lines_;
   llvm::StringSet<> placed_labels_;
   std::string invariants_, declarations_, body_;
   std::uint64_t local_align_ = 16;

@@ -60,6 +60,9 @@ inline racing_access access_history::add_to_cell(part& arrays, u32 index, const 
   if (made.is_write)
     for (const u32 slot : {0, 2})
       if (races(stamp_in(slot), made)) return {stamp_in(slot), false};
+  if (made.observes)
+    for (const u32 slot : {1, 3})
+      if (stamp_in(slot) != 0 && are_both_atomic(stamp_in(slot), made)) arrays[slot][index] = 0;
 
   u32 slot = made.is_write;
   if (const u64 first = stamp_in(slot); !replaces(first, made)) {
@@ -102,7 +105,7 @@ void access_history::move_list_to_cells(const block_order& order) {
   for (const listed_reads& one : std::exchange(list_, {}))
     add_sweep_to_cells(
         one.offset, one.bytes, one.size,
-        {order, one.first_stamp, false, false, false, one.first_stamp / stamp::tick * stamp::tick, true});
+        {order, one.first_stamp, false, false, false, false, one.first_stamp / stamp::tick * stamp::tick, true});
 }
 
 void access_history::add_sweep_to_cells(u32 offset, u32 bytes, u32 size, const new_access& first) {

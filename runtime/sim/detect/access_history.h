@@ -17,6 +17,8 @@ struct new_access {
   const block_order& order;
   u64 stamp;
   bool is_write, is_shared, is_fresh;
+  /// See `observes` in watch_abi.h.
+  bool observes = false;
   /// As `order` had them when the access was made.
   u64 barrier_time = order.barrier_time();
   bool has_only_barriers = order.has_only_barriers();

@@ -2,6 +2,7 @@
 #include "runtime/sim/detect/findings.h"
 #include "runtime/sim/detect/taints.h"
 
+#include <bit>
 #include <cstring>
 
 namespace culprit::sim {
@@ -80,8 +81,12 @@ watched_span look_up_span(const fiber& thread, u64 address, u32 size, bool is_sh
   const u16 number = line.number ? line.number : thread.watch->launch.order.shadow.number(line);
   const u64 own =
       order.now() | u64{thread.index->rank} << stamp::rank_shift | u64(kind_of(form)) << stamp::kind_shift | number;
-  const new_access made{order, own, is_write, thread.is_shared(address),
-                        kind_of(form) != access_kind::plain || form & skips_cache};
+  const new_access made{order,
+                        own,
+                        is_write,
+                        thread.is_shared(address),
+                        kind_of(form) != access_kind::plain || form & skips_cache,
+                        (form & observes) != 0};
   const u32 size = form & access_size_mask;
   if (const racing_access earlier = history.add(address % history_page_size, size, made); earlier.stamp != 0)
       [[unlikely]]
@@ -110,7 +115,10 @@ bool is_for_block(const fiber& thread, u64 address, u32 form) {
   u32 bits = 0;
   std::memcpy(&bits, at, sizeof bits);
   const u32 own = bits & ((u64{1} << (form & access_size_mask)) - 1) << address % 8;
-  if (own == 0) return false;
+  // An atomic on a byte is made of one on its word, whose other bytes may be undefined.
+  if (own == 0 ||
+      (!defines && kind_of(form) >= access_kind::block_atomic && u32(std::popcount(own)) < (form & access_size_mask)))
+    return false;
   bits ^= own;
   if (defines) std::memcpy(at, &bits, sizeof bits);
   return true;

@@ -92,7 +92,11 @@ std::string access_text(u64 access, bool is_write) {
   return std::string(kinds[static_cast<int>(stamp::kind(access))]) + (is_write ? "write" : "read");
 }
 
-const char* race_hint(u64 a, u64 b, const block_order& order) {
+const char* race_hint(const new_access& made, racing_access earlier) {
+  const u64 a = made.stamp, b = earlier.stamp;
+  const block_order& order = made.order;
+  if (made.is_write && earlier.is_write && stamp::line_number(a) == stamp::line_number(b))
+    return "two threads write one element; check the index, or use atomics";
   if (order.block_of(a ^ b) != 0)
     return "use atomics of the device's scope. To hand data over, call __threadfence() before the atomic that says it "
            "is ready, "
@@ -123,7 +127,7 @@ void report_race(fiber& thread, u64 address, u32 size, const new_access& made, r
                    describe(party_of(thread, where), "made the " + own + " of " + bytes_text(size)) + "\n" +
                        describe(other, "made the earlier " + theirs) + "\nat " +
                        describe_bytes(thread, address, made.is_shared),
-                   race_hint(made.stamp, earlier.stamp, made.order),
+                   race_hint(made, earlier),
                    other};
   });
 }

@@ -101,6 +101,11 @@ taint computed_from(thread_context& t, taint operand, location where) {
   return is_exempt(origin.computed_at) ? 0 : watch.number(origin) | taint_bytes;
 }
 
+taint computed_bytes(thread_context& t, taint operand, u64 sources, location where) {
+  const taint moved = moved_bytes(operand, sources), whole = moved == 0 ? 0 : computed_from(t, moved, where);
+  return whole == 0 ? 0 : with_bytes(whole, moved & taint_bytes);
+}
+
 taint moved_bytes(taint operand, u64 sources) {
   u32 bytes = 0;
   for (u32 i = 0; i < 8; ++i) bytes |= u32{(sources >> i * 8 & operand & taint_bytes) != 0} << i;

@@ -6,10 +6,17 @@ namespace {
 /// With the node of the table that holds it.
 constexpr u64 bytes_per_history = sizeof(access_history) + 32;
 
+/// Thrust's `unique` compacts its input in place, and orders its blocks with no fence. That is a race, but not one that a user can mend.
+bool has_known_race(const kernel& code) {
+  const std::string_view name = code.mangled_name;
+  return name.find("6thrust") != name.npos && name.find("11UniqueAgent") != name.npos;
+}
+
 } // namespace
 
 launch_watch::launch_watch(device& gpu, const kernel_launch& launch, u32 detectors)
-    : gpu(gpu), launch(launch), order(gpu.memory->shadow, volume(launch.shape.grid)), detectors_(detectors) {}
+    : gpu(gpu), launch(launch), order(gpu.memory->shadow, volume(launch.shape.grid)),
+      detectors_(has_known_race(*launch.code) ? detectors & ~race_detector : detectors) {}
 
 launch_watch::~launch_watch() { order.shadow.refund(histories_.size() * bytes_per_history); }
 

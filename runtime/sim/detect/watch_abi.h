@@ -25,6 +25,8 @@ enum access_bits : u32 { // NOLINT(performance-enum-size)
   releases = 1 << 12,
   /// It does not read from a multiprocessor's cache.
   skips_cache = 1 << 13,
+  /// The thread tests the value that this atomic reads. So it comes after the atomics that made that value.
+  observes = 1 << 14,
 };
 
 /// Each also makes the checks that plain code makes, and takes a generic address. watch_load() returns whether any of the bytes
@@ -66,6 +68,8 @@ void watch_fence(thread_context& t, bool is_for_block);
 [[gnu::cold]] taint computed_from(thread_context& t, taint operand, location where);
 /// Byte n of `sources` has a bit for each byte of the operand that goes into byte n of the result.
 [[gnu::cold]] taint moved_bytes(taint operand, u64 sources);
+/// Both of those, for a result in which only some bytes are computed from the undefined ones.
+[[gnu::cold]] taint computed_bytes(thread_context& t, taint operand, u64 sources, location where);
 /// For `a | b`. It only puts a value together if each undefined byte of one meets a zero of the other.
 [[gnu::cold]] taint merged_bytes(thread_context& t, u64 a, taint of_a, u64 b, taint of_b, location where);
 /// The value decides a branch or an address, or goes to an atomic. Returns if that is exempt.
