@@ -229,7 +229,7 @@ void device_free(thread_context& t, u64 address);
   X(StreamCreateWithFlags) X(StreamDestroy) X(Malloc) X(Free) X(MemcpyAsync) X(MemsetAsync) X(GetDevice)
 enum class device_call : u8 {
 #define CULPRIT_SIM_ENUMERATOR(name) name,
-  CULPRIT_SIM_DEVICE_CALLS(CULPRIT_SIM_ENUMERATOR)
+  CULPRIT_SIM_DEVICE_CALLS(CULPRIT_SIM_ENUMERATOR) // NOLINT(readability-identifier-naming)
 #undef CULPRIT_SIM_ENUMERATOR
 };
 void call_device_runtime(thread_context& t, device_call which, u8* result, u8* const* arguments);

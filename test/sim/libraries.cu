@@ -6,6 +6,7 @@
 #include <thrust/device_vector.h>
 #include <thrust/scan.h>
 #include <thrust/sort.h>
+#include <thrust/unique.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -57,6 +58,10 @@ int main() {
   thrust::sort(values.begin(), values.end());
   std::sort(wanted.begin(), wanted.end());
   std::printf("sort %d\n", to_host(values) == wanted);
+  // CHECK: unique 1
+  values.erase(thrust::unique(values.begin(), values.end()), values.end());
+  wanted.erase(std::unique(wanted.begin(), wanted.end()), wanted.end());
+  std::printf("unique %d\n", to_host(values) == wanted);
   // CHECK: block scan 1
   scan_block<<<1, 96>>>(raw);
   std::partial_sum(wanted.begin(), wanted.begin() + 96, wanted.begin());

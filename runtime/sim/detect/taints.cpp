@@ -37,6 +37,8 @@ void erase_from(taint_map& bytes, u64 address, u64 size) {
 taint read_undefined(const fiber& thread, u64 address, u32 size, location where) {
   launch_watch& watch = launch_of(thread);
   const bool is_shared = thread.is_shared(address);
+  // In a kernel that is wholly a library's, shared memory is that library's affair. Thrust's set operations branch on its padding.
+  if (is_shared && !where) return 0;
   const undefined_bytes& undefined = is_shared ? watch.gpu.undefined_shared : watch.gpu.memory->shadow.in_arena;
   u32 bytes = 0;
   for (u32 i = 0; i < size; ++i) bytes |= u32{undefined.is_set(address + i)} << i;

@@ -6,10 +6,10 @@ namespace {
 /// With the node of the table that holds it.
 constexpr u64 bytes_per_history = sizeof(access_history) + 32;
 
-/// Thrust's `unique` compacts its input in place, and orders its blocks with no fence. That is a race, but not one that a user can mend.
+/// Thrust's `unique` and `unique_by_key` compact their input in place, and order their blocks with no fence. That is a race, but not one that a user can mend.
 bool has_known_race(const kernel& code) {
   const std::string_view name = code.mangled_name;
-  return name.find("6thrust") != name.npos && name.find("11UniqueAgent") != name.npos;
+  return name.find("8__unique11UniqueAgent") != name.npos || name.find("28DeviceUniqueByKeySweepKernel") != name.npos;
 }
 
 } // namespace
