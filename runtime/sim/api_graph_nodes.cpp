@@ -59,6 +59,14 @@ template <class Parameters> cudaError_t prepare(session& s, const Parameters* as
   return asked ? prepare(s, *asked, made) : cudaErrorInvalidValue;
 }
 
+template <class Parameters, class F> cudaError_t with_work(const Parameters& asked, F body) {
+  return with_context([&](session& s) -> cudaError_t {
+    work made;
+    const cudaError_t error = prepare(s, asked, made);
+    return error ? error : body(s, std::move(made));
+  });
+}
+
 /// The parameters that every call which adds a node starts with.
 struct new_node {
   cudaGraphNode_t* out;
@@ -67,10 +75,7 @@ struct new_node {
   size_t count;
 
   template <class Parameters> cudaError_t add(const Parameters& asked) const {
-    session s;
-    work made;
-    const cudaError_t error = s.gpu.sticky != cudaSuccess ? s.gpu.sticky : prepare(s, asked, made);
-    return note(error ? error : add(s, std::move(made)));
+    return with_work(asked, [&](session& s, work made) { return this->add(s, std::move(made)); });
   }
 
   cudaError_t add(session& s, work made) const {
@@ -104,10 +109,7 @@ struct old_node {
   }
 
   template <class Parameters> cudaError_t set(const Parameters& asked) const {
-    session s;
-    work made;
-    const cudaError_t error = s.gpu.sticky != cudaSuccess ? s.gpu.sticky : prepare(s, asked, made);
-    return note(error ? error : set(s, std::move(made)));
+    return with_work(asked, [&](session& s, work made) { return this->set(s, std::move(made)); });
   }
 
   cudaError_t set(session& s, work made) const {

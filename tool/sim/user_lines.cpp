@@ -24,6 +24,9 @@ const user_lines::user_file& user_lines::file(unsigned index) {
   if (!is_new) return found;
   // A `#line` may name a file that does not exist.
   found.text = llvm::expectedToOptional(read_file(module_.files.at(index))).value_or("");
+  // nvcc also ends a line at a carriage return that stands alone.
+  for (std::size_t i = 0; i < found.text.size(); ++i)
+    if (found.text[i] == '\r' && found.text[i + 1] != '\n') found.text[i] = '\n';
   llvm::append_range(found.lines, llvm::split(found.text, '\n'));
   found.is_exempt = request_.read_exemptions(found.text);
   return found;
