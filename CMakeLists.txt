@@ -30,6 +30,17 @@ function(culprit_set_defaults target)
     ARCHIVE_OUTPUT_DIRECTORY $<1:${CULPRIT_STAGE}/lib>)
 endfunction()
 
+# For a target of many small sources, most of whose time goes on the same headers. A wheel is built once, so its sources may be
+# compiled in batches, which saves more.
+function(culprit_share_headers target)
+  if(SKBUILD)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
+  else()
+    target_precompile_headers(${target} PRIVATE <algorithm> <array> <atomic> <chrono> <deque> <functional> <map> <memory> <mutex>
+      <optional> <span> <string> <thread> <unordered_map> <vector>)
+  endif()
+endfunction()
+
 include(cmake/llvm.cmake)
 include(cmake/link_options.cmake)
 include(cmake/seal.cmake)

@@ -28,10 +28,7 @@ endfunction()
 
 add_runtime_part(culprit_engine OBJECT ${engine_sources})
 target_compile_options(culprit_engine PRIVATE -O2 -fno-exceptions -ffunction-sections -fdata-sections)
-# A wheel is built once, so its sources may be compiled in batches, which takes far less time.
-if(SKBUILD)
-  set_target_properties(culprit_engine PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
-endif()
+culprit_share_headers(culprit_engine)
 culprit_seal(OUTPUT engine.o OBJECTS $<TARGET_OBJECTS:culprit_engine> SHOWS culprit_own_engine
   LINKER_OPTIONS --gc-sections --undefined=culprit_own_engine DEPENDS culprit_engine)
 

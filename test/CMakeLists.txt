@@ -9,6 +9,8 @@ function(culprit_add_unit_tests part)
   if(sources)
     add_executable(${part}_test ${sources})
     culprit_set_defaults(${part}_test)
+    # They take far longer to optimise than to run.
+    target_compile_options(${part}_test PRIVATE -O0)
     # Where libc++abi is installed, its <cxxabi.h> lies among LLVM's headers and hides libstdc++'s.
     target_compile_definitions(${part}_test PRIVATE GTEST_HAS_CXXABI_H_=0)
     target_link_libraries(${part}_test PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)

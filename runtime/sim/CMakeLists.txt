@@ -46,10 +46,8 @@ function(add_simulator major cuda_headers)
     # The simulator stands in for the GPU and its driver, which no sanitizer sees either. Its fibers are dropped without
     # unwinding, which instrumented frames would not survive.
     target_compile_options(${target} PRIVATE -fno-sanitize=all -fno-semantic-interposition)
-    # A wheel is built once, so its sources may be compiled in batches, which takes far less time.
-    if(SKBUILD)
-      set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 14)
-    endif()
+    target_compile_options(${target} PRIVATE -O2)
+    culprit_share_headers(${target})
   endforeach()
 
   culprit_seal(OUTPUT simulator_${major}.o SHOWS cuda* __cuda* culprit_* _ZN7culprit*
