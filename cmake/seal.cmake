@@ -7,6 +7,8 @@ function(culprit_seal)
   cmake_parse_arguments(PARSE_ARGV 0 arg "" OUTPUT "OBJECTS;SHOWS;LINKER_OPTIONS;DEPENDS")
   list(TRANSFORM arg_SHOWS PREPEND --keep-global-symbol=)
   list(TRANSFORM arg_LINKER_OPTIONS PREPEND -Wl,)
+  # CMake lists a precompiled header among a target's objects.
+  list(TRANSFORM arg_OBJECTS REPLACE "^.+$" "$<FILTER:\\0,INCLUDE,[.]o$>")
   set(joined ${arg_OUTPUT}.joined)
   add_custom_command(OUTPUT ${arg_OUTPUT}
     # libstdc++'s debug information is left out, since ld 2.34 cannot read DWARF 5.
