@@ -1,3 +1,6 @@
+# Clang's own code and the compilers take nearly all of a run, and LLVM's headers are slow to optimise.
+add_compile_options(-O1)
+
 # Each folder includes only those that come before it here.
 add_subdirectory(support)
 add_subdirectory(command_line)

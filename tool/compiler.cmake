@@ -77,8 +77,7 @@ add_library(culprit_compiler STATIC
   emit/trap_sites.cpp)
 culprit_set_defaults(culprit_compiler)
 target_link_libraries(culprit_compiler PUBLIC culprit_llvm PRIVATE culprit_clang culprit_tool_ptx culprit_tool_support)
-# Clang's own code takes nearly all of a run, and its headers are slow to optimise.
-target_compile_options(culprit_compiler PRIVATE -O1 -Wno-nonnull)
+target_compile_options(culprit_compiler PRIVATE -Wno-nonnull)
 # This halves the time of a build.
 target_precompile_headers(culprit_compiler PRIVATE
   <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/DeclTemplate.h> <clang/AST/ExprCXX.h> <clang/AST/StmtCXX.h>)
