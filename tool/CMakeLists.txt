@@ -1,5 +1,6 @@
 # Clang's own code and the compilers take nearly all of a run, and LLVM's headers are slow to optimise.
-add_compile_options(-O1)
+# At that level GCC 12 sees an impossible length in LLVM's comparisons of strings.
+add_compile_options(-O1 $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)
 
 # Each folder includes only those that come before it here.
 add_subdirectory(support)
