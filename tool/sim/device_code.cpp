@@ -77,11 +77,11 @@ llvm::Error compile_into(const compiled_unit& unit, const std::string& source, c
 
   process compiler{.words = {unit.host_compiler}, .capture = true};
   // -O1 takes half the time to compile, and its kernels up to half as long again to run.
-  constexpr std::size_t large_source = 768 << 10;
+  constexpr std::size_t small_source = 96 << 10, large_source = 768 << 10;
   llvm::append_range(compiler.words, host_flags(!unit.device_debug && source.size() < large_source));
   // The watched copies would take twice as long again. The attribute resets the flags above, so it repeats them.
   compiler.words.emplace_back(
-      source.size() < large_source
+      source.size() < small_source
           ? "-DCULPRIT_SIM_WATCHED="
           : R"(-DCULPRIT_SIM_WATCHED=__attribute__((optimize("Og,wrapv,no-strict-aliasing,fp-contract=off,no-math-errno"))))");
   if (unit.is_for_debugger) llvm::append_values(compiler.words, "-g", "-fno-var-tracking");
