@@ -4,6 +4,9 @@ project(culprit VERSION 0.2.0 LANGUAGES C CXX
 
 option(CULPRIT_BUILD_TESTS "Build culprit's own tests" ${PROJECT_IS_TOP_LEVEL})
 option(CULPRIT_WERROR "Treat warnings in culprit's own code as errors" ${PROJECT_IS_TOP_LEVEL})
+# Most of the time of a small source goes on its headers, for the compiler and for the linter.
+option(CULPRIT_BATCHES "Compile the sources of the tool and the simulator in batches, which makes a whole build quicker" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
@@ -28,17 +31,6 @@ function(culprit_set_defaults target)
   set_target_properties(${target} PROPERTIES
     POSITION_INDEPENDENT_CODE ON
     ARCHIVE_OUTPUT_DIRECTORY $<1:${CULPRIT_STAGE}/lib>)
-endfunction()
-
-# For a target of many small sources, most of whose time goes on the same headers. A wheel is built once, so its sources may be
-# compiled in batches, which saves more.
-function(culprit_share_headers target)
-  if(SKBUILD)
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
-  else()
-    target_precompile_headers(${target} PRIVATE <algorithm> <array> <atomic> <chrono> <deque> <functional> <map> <memory> <mutex>
-      <optional> <span> <string> <thread> <unordered_map> <vector>)
-  endif()
 endfunction()
 
 include(cmake/llvm.cmake)

@@ -28,7 +28,13 @@ endfunction()
 
 add_runtime_part(culprit_engine OBJECT ${engine_sources})
 target_compile_options(culprit_engine PRIVATE -O2 -fno-exceptions -ffunction-sections -fdata-sections)
-culprit_share_headers(culprit_engine)
+if(CULPRIT_BUILD_TESTS)
+  # test/layout reads the object of each source, so these share a precompiled header in place of a batch.
+  target_precompile_headers(culprit_engine PRIVATE <algorithm> <array> <atomic> <chrono> <deque> <functional> <map> <memory> <mutex>
+    <optional> <span> <string> <thread> <unordered_map> <vector>)
+else()
+  set_target_properties(culprit_engine PROPERTIES UNITY_BUILD ${CULPRIT_BATCHES})
+endif()
 culprit_seal(OUTPUT engine.o OBJECTS $<TARGET_OBJECTS:culprit_engine> SHOWS culprit_own_engine
   LINKER_OPTIONS --gc-sections --undefined=culprit_own_engine DEPENDS culprit_engine)
 
@@ -66,7 +72,7 @@ if(CULPRIT_BUILD_TESTS)
     add_runtime_part(culprit_runtime_${sanitizer} STATIC ${engine_sources} shims/shims.cpp shims/exceptions.cpp)
     target_compile_options(culprit_runtime_${sanitizer} PRIVATE -fsanitize=${sanitizer} -O1 -g1)
     set_target_properties(culprit_runtime_${sanitizer} PROPERTIES OUTPUT_NAME culprit_${sanitizer} EXPORT_COMPILE_COMMANDS OFF
-      UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
+      UNITY_BUILD ON)
   endforeach()
 endif()
 

@@ -1,6 +1,7 @@
 # Clang's own code and the compilers take nearly all of a run, and LLVM's headers are slow to optimise.
 # At that level GCC 12 sees an impossible length in LLVM's comparisons of strings.
 add_compile_options(-O1 $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)
+set(CMAKE_UNITY_BUILD ${CULPRIT_BATCHES})
 
 # Each folder includes only those that come before it here.
 add_subdirectory(support)

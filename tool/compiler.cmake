@@ -78,6 +78,3 @@ add_library(culprit_compiler STATIC
 culprit_set_defaults(culprit_compiler)
 target_link_libraries(culprit_compiler PUBLIC culprit_llvm PRIVATE culprit_clang culprit_tool_ptx culprit_tool_support)
 target_compile_options(culprit_compiler PRIVATE -Wno-nonnull)
-# This halves the time of a build.
-target_precompile_headers(culprit_compiler PRIVATE
-  <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/DeclTemplate.h> <clang/AST/ExprCXX.h> <clang/AST/StmtCXX.h>)

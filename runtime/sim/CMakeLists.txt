@@ -47,7 +47,7 @@ function(add_simulator major cuda_headers)
     # unwinding, which instrumented frames would not survive.
     target_compile_options(${target} PRIVATE -fno-sanitize=all -fno-semantic-interposition)
     target_compile_options(${target} PRIVATE -O2)
-    culprit_share_headers(${target})
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ${CULPRIT_BATCHES})
   endforeach()
 
   culprit_seal(OUTPUT simulator_${major}.o SHOWS cuda* __cuda* culprit_* _ZN7culprit*

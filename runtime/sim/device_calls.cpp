@@ -22,12 +22,10 @@ template <class F> [[noreturn]] void fail(thread_context& t, cudaError_t code, F
   fail(t, code, [](const fiber&) { return std::string(); });
 }
 
-location or_caller(thread_context& t, location where) { return fiber::of(t).or_caller(where); }
-
 [[noreturn]] void fail_misaligned(thread_context& t, u64 address, u32 size, location where) {
   fail(t, cudaErrorMisalignedAddress, [&](const fiber& thread) {
     return "misaligned access: " +
-           describe_action(thread, "accessed " + std::to_string(size) + " bytes", or_caller(t, where)) +
+           describe_action(thread, "accessed " + std::to_string(size) + " bytes", thread.or_caller(where)) +
            "\n  the address is " + hexadecimal(address);
   });
 }
@@ -55,7 +53,7 @@ bool checks_meeting(const fiber& thread, location where) {
 u32 meet_in_warp(thread_context& t, stop_reason reason, u32 mask, u32 operand, u64 value, location where) {
   fiber& thread = fiber::of(t);
   if (!(mask >> t.index->rank % warp_size & 1) && checks_meeting(thread, where))
-    report_lane_outside_mask(thread, mask, or_caller(t, where));
+    report_lane_outside_mask(thread, mask, thread.or_caller(where));
   const u32 answer = meet(t, reason, mask, operand, value, where);
   if (thread.waits_in_vain_for) report_absent_lane(thread, *thread.waits_in_vain_for);
   return answer;
@@ -74,14 +72,14 @@ void check_barrier_site(fiber& thread, location where) {
 void check_access(thread_context& t, u64 address, u32 size, location where) {
   if (!is_reachable(t, address))
     fail(t, cudaErrorIllegalAddress,
-         [&](const fiber& thread) { return describe_wild_access(thread, address, size, or_caller(t, where)); });
+         [&](const fiber& thread) { return describe_wild_access(thread, address, size, thread.or_caller(where)); });
   if ((address & (size - 1)) != 0) fail_misaligned(t, address, size, where);
 }
 
 void bad_shared_access(thread_context& t, u32 offset, u32 size, location where) {
   if (offset < t.block->shared_limit) fail_misaligned(t, offset, size, where);
   fail(t, cudaErrorIllegalAddress, [&](const fiber& thread) {
-    return "wild access: " + describe_action(thread, "accessed shared memory", or_caller(t, where)) +
+    return "wild access: " + describe_action(thread, "accessed shared memory", thread.or_caller(where)) +
            "\n  the offset is " + std::to_string(static_cast<s32>(offset)) + ", and the block has " +
            std::to_string(t.block->dynamic_shared_offset + t.block->dynamic_shared_size) + " bytes";
   });
@@ -89,14 +87,14 @@ void bad_shared_access(thread_context& t, u32 offset, u32 size, location where) 
 
 void bad_call(thread_context& t, u64 address, location where) {
   fail(t, cudaErrorInvalidPc, [&](const fiber& thread) {
-    return "wild call: " + describe_action(thread, "called through a pointer", or_caller(t, where)) +
+    return "wild call: " + describe_action(thread, "called through a pointer", thread.or_caller(where)) +
            "\n  the address is " + hexadecimal(address) + ", which is not a device function";
   });
 }
 
 void overflow_stack(thread_context& t, location where) {
   fail(t, cudaErrorIllegalAddress, [&](const fiber& thread) {
-    return "stack overflow: " + describe_action(thread, "ran out of stack", or_caller(t, where));
+    return "stack overflow: " + describe_action(thread, "ran out of stack", thread.or_caller(where));
   });
 }
 

@@ -15,7 +15,6 @@ using namespace clang;
 namespace {
 
 using plain_loop = loop_finder::plain_loop;
-using variable_set = loop_finder::variable_set;
 
 /// Each loop doubles the number of indices to test.
 constexpr size_t most_loops = 3;
@@ -61,8 +60,8 @@ bool interrupts(const Stmt& statement, scan_context& context) {
 }
 
 /// The variables that `root` declares or assigns to.
-variable_set changed_in(const Stmt* root) {
-  variable_set changed;
+loop_finder::variable_set changed_in(const Stmt* root) {
+  loop_finder::variable_set changed;
   walk(root, [&](const Stmt& part, statement_path) {
     const Expr* target = changed_operand(part);
     while (const auto* member = dyn_cast_or_null<MemberExpr>(target ? target->IgnoreParens() : nullptr))
@@ -126,7 +125,7 @@ std::optional<plain_loop> read_loop(const ForStmt& loop, scan_context& context) 
 /// Loops that lie directly in one another, outermost first.
 struct nest {
   const FunctionDecl& function;
-  const variable_set& escaped;
+  const loop_finder::variable_set& escaped;
   ArrayRef<const plain_loop*> loops;
 
   /// Whether it has the same value throughout, and can be worked out beforehand without touching memory.

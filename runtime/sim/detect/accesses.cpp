@@ -63,13 +63,15 @@ watched_span look_up_span(const fiber& thread, u64 address, u32 size, bool is_sh
 
 [[gnu::always_inline]] inline const watched_span* span_of(fiber& thread, u64 address, u32 form, bool is_write,
                                                           location where) {
-  const u32 size = form & access_size_mask;
   const watched_span& cached = thread.watch->launch.cached_span(address);
-  const u64 offset = address - cached.start;
-  const bool is_cached = offset < cached.size && offset + size <= cached.size && (address & (size - 1)) == 0;
+  const bool is_cached = cached.holds_aligned(address, form & access_size_mask);
   const watched_span* const span = is_cached ? &cached : find_span(thread, address, form, is_write, where);
   if (span && span->history && span->history->is_behind(is_write)) thread.watch->launch.sweeps.close_all();
   return span;
+}
+
+[[gnu::always_inline]] inline u64 stamp_of(const fiber& thread, u16 line_number) {
+  return thread.watch->order.now() | u64{thread.index->rank} << stamp::rank_shift | line_number;
 }
 
 [[gnu::always_inline]] inline void look_for_race(fiber& thread, access_history& history, u64 address, u32 form,
@@ -77,12 +79,9 @@ watched_span look_up_span(const fiber& thread, u64 address, u32 size, bool is_sh
   where = thread.or_caller(where);
   const user_line& line = where ? *where : no_line;
   if (line.is_exempt) return;
-  const block_order& order = thread.watch->order;
   const u16 number = line.number ? line.number : thread.watch->launch.order.shadow.number(line);
-  const u64 own =
-      order.now() | u64{thread.index->rank} << stamp::rank_shift | u64(kind_of(form)) << stamp::kind_shift | number;
-  const new_access made{order,
-                        own,
+  const new_access made{thread.watch->order,
+                        stamp_of(thread, number) | u64(kind_of(form)) << stamp::kind_shift,
                         is_write,
                         thread.is_shared(address),
                         kind_of(form) != access_kind::plain || form & skips_cache,
@@ -126,17 +125,13 @@ bool is_for_block(const fiber& thread, u64 address, u32 form) {
 
 [[gnu::always_inline]] inline new_access plain_access(const fiber& thread, bool is_write, bool is_shared,
                                                       const user_line& line) {
-  const block_order& order = thread.watch->order;
-  return {order, order.now() | u64{thread.index->rank} << stamp::rank_shift | line.number, is_write, is_shared, false};
+  return {thread.watch->order, stamp_of(thread, line.number), is_write, is_shared, false};
 }
 
 [[gnu::noinline]] bool open_sweep(fiber& thread, sweep& own, u64 address, u32 size, bool is_write, location where) {
   launch_watch& launch = thread.watch->launch;
   const watched_span& span = launch.cached_span(address);
-  const u64 offset = address - span.start;
-  if (offset >= span.size || offset + size > span.size || address % size != 0 || !span.history || !where ||
-      where->number == 0)
-    return false;
+  if (!span.holds_aligned(address, size) || !span.history || !where || where->number == 0) return false;
   return launch.sweeps.open(own, span, address, size, plain_access(thread, is_write, false, *where));
 }
 
@@ -157,8 +152,7 @@ template <u32 Form>
   constexpr u32 size = Form & access_size_mask;
   block_watch& watch = *thread.watch;
   const watched_span& span = watch.launch.cached_span(address);
-  const u64 offset = address - span.start;
-  if (offset >= span.size || offset + size > span.size || address % size != 0) return false;
+  if (!span.holds_aligned(address, size)) return false;
   if (span.history && span.history->is_behind(is_write)) return false;
   if ((span.is_shared && !watch.shared_taints.empty()) || (!is_write && test_bytes(span, address, Form, false)))
     return false;

@@ -18,6 +18,12 @@ struct watched_span {
   /// The page's bits. Null if its bytes are always defined.
   u8* undefined = nullptr;
   bool is_shared = false;
+
+  /// `bytes` is a power of two.
+  bool holds_aligned(u64 address, u32 bytes) const {
+    const u64 offset = address - start;
+    return offset < size && offset + bytes <= size && (address & (bytes - 1)) == 0;
+  }
 };
 
 /// Where an undefined value came from.
