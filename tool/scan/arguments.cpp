@@ -1,9 +1,11 @@
 #include "tool/scan/arguments.h"
 
 #include "tool/scan/prelude.h"
+#include "tool/support/files.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
 
 #include <set>
 
@@ -64,6 +66,14 @@ void add_cuda_arguments(const unit_request& request, int architecture, std::vect
   if (request.options.keep_asserts) add({"-DCULPRIT_KEEP_ASSERTS"});
 }
 
+/// Whether the headers in `folder` are a library's, although it is given with -I.
+bool is_library_folder(StringRef folder, const unit_request& request) {
+  if (folder.contains("/site-packages/") || folder.contains("/dist-packages/")) return true;
+  // include/culprit/detail/pytorch.h includes PyTorch's own headers, so a copy of one would define its classes again.
+  return request.options.bounds &&
+         llvm::sys::fs::exists(absolute_path(folder, request.directory) + "/c10/cuda/CUDACachingAllocator.h");
+}
+
 } // namespace
 
 std::vector<std::string> common_arguments(const unit_request& request, int architecture) {
@@ -111,10 +121,7 @@ std::vector<std::string> project_arguments(const unit_request& request) {
   }
   for (const std::string& argument : joined_arguments(request)) {
     if (is_common(argument)) continue;
-    // An installed Python package, such as PyTorch, is a library however its folder is given.
-    const bool is_package =
-        StringRef(argument).contains("/site-packages/") || StringRef(argument).contains("/dist-packages/");
-    if (StringRef(argument).starts_with("-I") && is_package)
+    if (StringRef(argument).starts_with("-I") && is_library_folder(StringRef(argument).drop_front(2), request))
       arguments.push_back("-isystem" + argument.substr(2));
     else
       arguments.push_back(argument);
