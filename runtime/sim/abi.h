@@ -40,6 +40,8 @@ struct user_line {
   u32 line;
   /// By `// culprit: off`.
   bool is_exempt;
+  /// It is where a function starts, and stands for the code that the optimiser has left with no line of its own.
+  bool is_whole_function;
   /// The library's to fill in, when a watched access there is first recorded.
   mutable u16 number;
 };

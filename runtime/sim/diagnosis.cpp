@@ -64,7 +64,9 @@ std::string describe_wait(const request& asked) {
 }
 
 std::string at(location where) {
-  return where && where->line != 0 ? std::string(" at ") + where->file + ":" + to_string(where->line) : "";
+  if (!where || where->line == 0) return "";
+  return std::string(where->is_whole_function ? " in the function at " : " at ") + where->file + ":" +
+         to_string(where->line);
 }
 
 std::string describe_unsupported(const symbol& function) {

@@ -15,11 +15,14 @@ bool is_within(extent size, extent limit) {
   return size.x - 1 < limit.x && size.y - 1 < limit.y && size.z - 1 < limit.z;
 }
 
-/// It is printed too, because a launch in code that was not rewritten gets no report.
+/// A launch in code that was not rewritten gets no report, so this is all that the user may see.
+void print_refusal(kernel& code, const std::string& why) {
+  if (!std::exchange(code.was_refused, true)) std::fprintf(stderr, "culprit: %s\n", why.c_str());
+}
+
 cudaError_t refuse(kernel& code) {
   host_thread::current().unsupported = code.unsupported;
-  if (!std::exchange(code.was_refused, true))
-    std::fprintf(stderr, "culprit: %s\n", describe_unsupported(*code.unsupported).c_str());
+  print_refusal(code, describe_unsupported(*code.unsupported));
   return cudaErrorNotSupported;
 }
 
@@ -28,7 +31,11 @@ cudaError_t refuse(kernel& code) {
 cudaError_t load_kernel(session& s, const void* stub, kernel*& found) {
   found = s.all.code.find_kernel(stub);
   if (!found) return stub ? cudaErrorInvalidResourceHandle : cudaErrorInvalidDeviceFunction;
-  if (!found->code) return cudaErrorNoKernelImageForDevice;
+  if (!found->code) {
+    print_refusal(*found, "the simulator cannot run " + demangle(found->mangled_name) +
+                              ", because its object was built for a GPU; compile its source again with --sim");
+    return cudaErrorNoKernelImageForDevice;
+  }
   return s.all.code.load(*found, s.gpu.ordinal) ? cudaSuccess : cudaErrorMemoryAllocation;
 }
 

@@ -1,4 +1,6 @@
 // Reads textures and surfaces for device code, by the rules of "Texture Fetching" in the CUDA Programming Guide.
+#include "runtime/sim/detect/findings.h"
+#include "runtime/sim/detect/taints.h"
 #include "runtime/sim/diagnosis.h"
 #include "runtime/sim/images.h"
 
@@ -23,11 +25,16 @@ u32 as_bits(f32 value) { return std::bit_cast<u32>(value); }
 }
 
 const image_view& find_view(thread_context& t, bool is_texture, u64 handle, location where) {
-  const image_table& images = *fiber::of(t).owner->launch().gpu.images;
-  const auto& views = is_texture ? images.textures : images.surfaces;
+  fiber& thread = fiber::of(t);
+  const device& gpu = thread.owner->launch().gpu;
+  const auto& views = is_texture ? gpu.images->textures : gpu.images->surfaces;
   const auto found = views.find(handle);
   if (found == views.end())
     fail_access(t, is_texture ? "used a texture that does not exist" : "used a surface that does not exist", where);
+  where = thread.or_caller(where);
+  if (thread.watch && thread.watch->launch.detects(memory_detector) && !is_exempt(where) &&
+      !gpu.memory->find(found->second.texels.address))
+    report_freed_texels(thread, is_texture, where);
   return found->second;
 }
 

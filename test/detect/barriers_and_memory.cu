@@ -78,6 +78,31 @@ __global__ void store_shared(int in_first, int in_dynamic) {
 __constant__ int table[4];
 __global__ void look_up(int* out, int index) { *out = table[index]; }
 
+// CHECK: texture: fine
+// CHECK: freed texture: bounds_error at [[#@LINE+2]]
+// CHECK: the memory of this texture has been freed
+__global__ void fetch(int* out, cudaTextureObject_t texture) { *out = tex1Dfetch<int>(texture, 1); }
+
+cudaTextureObject_t texture_over(int* texels, std::size_t count) {
+  cudaResourceDesc resource{cudaResourceTypeLinear};
+  resource.res.linear = {texels, cudaCreateChannelDesc<int>(), count * sizeof(int)};
+  const cudaTextureDesc how{};
+  cudaTextureObject_t texture = 0;
+  cudaCreateTextureObject(&texture, &resource, &how, nullptr);
+  return texture;
+}
+
+// nvcc makes one load of these two, before the branch. The line that it comes after is not blamed.
+// CHECK: moved load: bounds_error at [[#@LINE+2]]
+// CHECK: only its function is known; -G gives the line
+__global__ void load_in_both_branches(const float* in, float* out, bool takes_root) {
+  const int i = threadIdx.x;
+  if (takes_root)
+    out[i] = sqrtf(in[i + 1]);
+  else
+    out[i] = expf(in[i + 1]);
+}
+
 // What the other threads do once one has left is not held against them.
 // CHECK: assert: assertion_error
 // CHECK: afterwards: fine
@@ -112,6 +137,11 @@ int main(int argc, char**) {
   SCENARIO("shared", store_shared<<<1, 1, 12>>>(8, 2));
   SCENARIO("dynamic shared", store_shared<<<1, 1, 12>>>(7, 3));
   SCENARIO("constant", look_up<<<1, 1>>>(out, 4));
+  const cudaTextureObject_t texture = texture_over(after, 128);
+  SCENARIO("texture", fetch<<<1, 1>>>(out, texture));
+  cudaFree(after);
+  SCENARIO("freed texture", fetch<<<1, 1>>>(out, texture));
+  SCENARIO("moved load", load_in_both_branches<<<1, 32>>>(zeros<float>(32), zeros<float>(32), false));
   SCENARIO("assert", fail_first<<<1, 32>>>(out));
   SCENARIO("afterwards", fill<<<2, 32>>>(out));
 }

@@ -83,6 +83,9 @@ llvm::Expected<int> compile_command(llvm::ArrayRef<std::string> words, tool_opti
 }
 
 llvm::Expected<int> sim_command(llvm::ArrayRef<std::string> words, tool_options options) {
+  // Later words are left alone, since one of them may be the value of a flag of nvcc's.
+  for (bool is_option = true; is_option && !words.empty() && words.front() != "--gpu";)
+    if (llvm::Error error = take_option(words, options).moveInto(is_option)) return error;
   llvm::Expected<invocation> call = nvcc_invocation(words);
   if (!call) return call.takeError();
   return build_for_simulator(*call, options);

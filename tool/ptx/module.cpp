@@ -239,6 +239,7 @@ private:
       expect("{");
       parsed.is_defined = true;
       line_.reset();
+      is_moved_ = false;
       parse_scope(parsed, std::nullopt);
     }
     const auto earlier = llvm::find_if(module_.functions, [&](const function& f) { return f.name == parsed.name; });
@@ -288,8 +289,8 @@ private:
       }
     }
     latest_[key] = module_.lines.size();
-    // Line 0 marks code that the optimiser made from several lines. The line before it is the best there is.
-    if (parsed.line != 0 || !line_) line_ = module_.lines.size();
+    is_moved_ = parsed.line == 0;
+    if (!is_moved_ || !line_) line_ = module_.lines.size();
     module_.lines.push_back(parsed);
   }
 
@@ -320,6 +321,7 @@ private:
     statement parsed;
     parsed.scope = scope_index;
     parsed.line = line_;
+    parsed.is_moved = is_moved_;
     if (in_.take("@")) parsed.guard = parse_single_operand();
     std::string name = word();
     if (in_.take(":")) {
@@ -386,6 +388,7 @@ private:
   module module_;
   std::optional<token> failure_;
   std::optional<std::size_t> line_;
+  bool is_moved_ = false;
   /// The latest `.loc` of each file, line and column, which is what `inlined_at` refers to.
   std::map<line_key, std::size_t> latest_;
 };

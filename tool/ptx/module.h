@@ -89,6 +89,8 @@ struct statement {
   std::size_t scope = 0;
   /// Index into module::lines.
   std::optional<std::size_t> line;
+  /// The optimiser has made it of several lines, or taken it out of its own. `line` is then that of an instruction before it.
+  bool is_moved = false;
 };
 
 /// What one pair of braces declares.

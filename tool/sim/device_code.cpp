@@ -60,6 +60,8 @@ word_list host_flags(bool optimise_fully) {
                   "-fno-exceptions", "-fno-stack-protector"};
   // PTX's integers wrap, its memory has no types, and only its `fma` is fused.
   llvm::append_values(flags, "-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off", "-fno-math-errno");
+  // GCC 12's vectoriser drops the rounding of doubles that are converted to floats and back.
+  flags.emplace_back("-fno-tree-vectorize");
   // Endless recursion has to run out of stack.
   flags.emplace_back("-fno-optimize-sibling-calls");
 #ifdef __x86_64__

@@ -32,21 +32,26 @@ const user_lines::user_file& user_lines::file(unsigned index) {
   return found;
 }
 
-std::string user_lines::location_of(line_index line) {
+std::string user_lines::location_of(line_index line, bool is_whole_function) {
   const std::vector<const ptx::source_line*> lines = chain(line);
   if (lines.empty()) return "nullptr";
   const ptx::source_line& own = *lines.front();
   const bool is_exempt =
       llvm::any_of(lines, [&](const ptx::source_line* one) { return file(one->file).is_exempt(one->line); });
-  const auto [entry, is_new] = numbers_.try_emplace({own.file, own.line, is_exempt}, rows_.size());
+  const auto [entry, is_new] = numbers_.try_emplace({own.file, own.line, is_exempt, is_whole_function}, rows_.size());
   if (is_new) {
     llvm::StringRef path = module_.files.at(own.file);
     if (!request_.directory.empty()) path.consume_front(request_.directory + "/");
     const std::vector<llvm::StringRef>& texts = file(own.file).lines;
     const llvm::StringRef source = own.line <= texts.size() ? texts[own.line - 1].rtrim('\r') : "";
-    rows_.push_back(text("{ {0}, {1}, {2}, {3} }", string_literal(path), string_literal(source), own.line, is_exempt));
+    rows_.push_back(text("{ {0}, {1}, {2}, {3}, {4} }", string_literal(path), string_literal(source), own.line,
+                         is_exempt, is_whole_function));
   }
   return text("(lines + {0})", entry->second);
+}
+
+bool user_lines::are_in_one_library_call(line_index a, line_index b) const {
+  return is_in_library(a) && is_in_library(b) && fingerprint(a) == fingerprint(b);
 }
 
 std::string user_lines::directive_for(line_index line) const {

@@ -14,8 +14,10 @@ class user_lines {
 public:
   user_lines(const ptx::module& module, const translation_request& request) : module_(module), request_(request) {}
 
-  /// A `location` expression.
-  std::string location_of(line_index line);
+  /// A `location` expression. runtime/sim/abi.h says what `is_whole_function` means.
+  std::string location_of(line_index line, bool is_whole_function = false);
+  /// Whether both are in a library's code that one line of the user's has called.
+  bool are_in_one_library_call(line_index a, line_index b) const;
   /// The `#line` directive for it, or "".
   std::string directive_for(line_index line) const;
   /// Whether the instruction's own text is in a library's header.
@@ -40,8 +42,8 @@ private:
   const ptx::module& module_;
   const translation_request& request_;
   std::map<unsigned, user_file> files_;
-  /// Positions in `rows_`, by file, line and whether it is exempt.
-  std::map<std::tuple<unsigned, unsigned, bool>, std::size_t> numbers_;
+  /// Positions in `rows_`, by file, line, whether it is exempt and whether it stands for its function.
+  std::map<std::tuple<unsigned, unsigned, bool, bool>, std::size_t> numbers_;
   std::vector<std::string> rows_;
 };
 

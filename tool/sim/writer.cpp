@@ -255,7 +255,16 @@ line_index function_writer::user_line() const {
   return module_.request.is_in_source_order ? last_user_line_ : statement_->line;
 }
 
-std::string function_writer::where() const { return module_.lines.location_of(user_line()); }
+bool function_writer::has_lost_its_line() const {
+  if (!statement_->is_moved || module_.request.is_in_source_order) return false;
+  const ptx::statement* const end = function_.body.data() + function_.body.size();
+  const ptx::statement* const next = std::find_if_not(statement_, end, std::mem_fn(&ptx::statement::is_moved));
+  return next == end || !module_.lines.are_in_one_library_call(statement_->line, next->line);
+}
+
+std::string function_writer::where() const {
+  return has_lost_its_line() ? module_.lines.location_of(first_line(), true) : module_.lines.location_of(user_line());
+}
 
 void function_writer::refuse(llvm::StringRef feature) {
   if (!result_.unsupported.empty()) return;

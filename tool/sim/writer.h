@@ -168,6 +168,7 @@ private:
   std::optional<std::size_t> scope_of_label(llvm::StringRef name);
   std::string callee_elsewhere(llvm::StringRef name);
   line_index first_line() const;
+  bool has_lost_its_line() const;
   std::string wrap_body();
 
   module_scope& module_;

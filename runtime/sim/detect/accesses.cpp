@@ -9,7 +9,7 @@ namespace culprit::sim {
 namespace {
 
 /// Stands for the line of an access that has none, in a kernel that is wholly a library's.
-constinit user_line no_line{"", "", 0, false, 0};
+constinit user_line no_line{"", "", 0, false, false, 0};
 
 access_kind kind_of(u32 form) { return static_cast<access_kind>(form >> access_kind_shift & 3); }
 

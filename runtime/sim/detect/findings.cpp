@@ -92,7 +92,7 @@ std::string access_text(u64 access, bool is_write) {
   return std::string(kinds[static_cast<int>(stamp::kind(access))]) + (is_write ? "write" : "read");
 }
 
-const char* race_hint(const new_access& made, racing_access earlier) {
+const char* race_hint(const new_access& made, racing_access earlier, u64 block_size) {
   const u64 a = made.stamp, b = earlier.stamp;
   const block_order& order = made.order;
   if (made.is_write && earlier.is_write && stamp::line_number(a) == stamp::line_number(b))
@@ -101,9 +101,10 @@ const char* race_hint(const new_access& made, racing_access earlier) {
     return "use atomics of the device's scope. To hand data over, call __threadfence() before the atomic that says it "
            "is ready, "
            "and after the one that sees that";
-  return stamp::rank(a ^ b) < warp_size
+  if (stamp::rank(a ^ b) >= warp_size) return "put __syncthreads() between the two, or use atomics";
+  return block_size <= warp_size
              ? "a warp's lanes do not run in step; put __syncwarp() between the two, or use atomics"
-             : "put __syncthreads() between the two, or use atomics";
+             : "put __syncthreads() between the two, or __syncwarp() if no other warp shares the data, or use atomics";
 }
 
 /// `describe` is a function so that it runs only if the finding is wanted, and its texts are gone before the stack is dropped.
@@ -127,7 +128,7 @@ void report_race(fiber& thread, u64 address, u32 size, const new_access& made, r
                    describe(party_of(thread, where), "made the " + own + " of " + bytes_text(size)) + "\n" +
                        describe(other, "made the earlier " + theirs) + "\nat " +
                        describe_bytes(thread, address, made.is_shared),
-                   race_hint(made, earlier),
+                   race_hint(made, earlier, volume(block.block_dim)),
                    other};
   });
 }
@@ -165,6 +166,14 @@ void report_stray_access(fiber& thread, u64 address, u32 size, bool is_shared, b
                       (freed ? "had " : "has ") + bytes_text(home.size);
     }
     return found;
+  });
+}
+
+void report_freed_texels(fiber& thread, bool is_texture, location where) {
+  report(thread, [&] {
+    return finding{memory_detector, where,
+                   std::string("access to freed memory: the memory of this ") + (is_texture ? "texture" : "surface") +
+                       " has been freed"};
   });
 }
 

@@ -9,6 +9,7 @@ namespace culprit::sim {
 
 void report_race(fiber& thread, u64 address, u32 size, const new_access& made, racing_access earlier, location where);
 void report_stray_access(fiber& thread, u64 address, u32 size, bool is_shared, bool is_write, location where);
+void report_freed_texels(fiber& thread, bool is_texture, location where);
 /// `use` completes "the result ...".
 void report_taint(fiber& thread, const taint_origin& origin, const char* use, location where);
 

@@ -30,9 +30,14 @@ detail::record record_of(const fiber& thread, const culprit_finding& found, cons
   return written;
 }
 
+bool is_whole_function(location where) { return where && where->is_whole_function; }
+
 } // namespace
 
 culprit_finding& keep_finding(finding found) {
+  if (is_whole_function(found.where) || (found.other && is_whole_function(found.other->where)))
+    found.details += std::string(found.details.empty() ? "" : "\n") +
+                     "nvcc has moved this code out of its line, so only its function is known; -G gives the line";
   static auto& all = *new std::forward_list<std::pair<finding, culprit_finding>>;
   auto& [kept, plain] = all.emplace_front(std::move(found), culprit_finding{});
   plain.detector = kept.kind;
