@@ -64,7 +64,7 @@ TEST(translate, refuses_what_it_does_not_know_rather_than_ignoring_it) {
 
 TEST(translate, places_library_code_at_the_line_that_calls_it) {
   EXPECT_THAT(translated(".loc 1 9 3\n.loc 2 100 1, function_name f, inlined_at 1 9 3\nld.global.u32 %r1, [%r0];"),
-              HasSubstr("lines[] = {\n{ \"a.cu\", \"\", 9, false }\n}"));
+              HasSubstr("lines[] = {\n{ \"a.cu\", \"\", 9, false, false }\n}"));
 }
 
 TEST(translate, links_only_with_the_simulator_for_its_own_toolkit) {
