@@ -105,6 +105,12 @@ struct thread_context {
   bool has_private_taints;
 };
 
+[[gnu::always_inline]] inline bool is_shared(u64 shared, u64 address) { return address - shared < shared_window_size; }
+/// Whether it is in the thread's local memory or its host frames, which hold arguments and results.
+[[gnu::always_inline]] inline bool is_local(const thread_context& t, u64 address) {
+  return address - (t.local - host_stack_size) < host_stack_size + local_memory_size;
+}
+
 enum class symbol_kind : u32 { kernel = 0x51a0c0de, function, global, constant, managed, shared };
 
 struct symbol;

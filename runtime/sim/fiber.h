@@ -82,11 +82,7 @@ public:
   u64 state_hash() const;
 
   location or_caller(location where) const { return where ? where : caller; }
-  bool is_shared(u64 address) const { return address - block->shared < shared_window_size; }
-  /// Whether it is in the thread's local memory or its host frames, which hold arguments and results.
-  bool is_private(u64 address) const {
-    return address - (local - host_stack_size) < host_stack_size + local_memory_size;
-  }
+  bool is_shared(u64 address) const { return sim::is_shared(block->shared, address); }
 
   sim::block* owner = nullptr;
   /// Null unless the launch runs watched code.

@@ -56,11 +56,6 @@ CULPRIT_SIM_INLINE u8* in_shared(thread_context& t, u64 shared, u32 limit, u32 o
   return reinterpret_cast<u8*>(shared + offset);
 }
 
-CULPRIT_SIM_INLINE bool is_shared(u64 shared, u64 address) { return address - shared < shared_window_size; }
-CULPRIT_SIM_INLINE bool is_local(const thread_context& t, u64 address) {
-  return address - (t.local - host_stack_size) < host_stack_size + local_memory_size;
-}
-
 CULPRIT_SIM_INLINE void compiler_fence() { __atomic_signal_fence(__ATOMIC_SEQ_CST); }
 CULPRIT_SIM_INLINE void memory_fence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 

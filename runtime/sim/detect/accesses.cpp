@@ -43,7 +43,7 @@ watched_span look_up_span(const fiber& thread, u64 address, u32 size, bool is_sh
   const u32 size = form & access_size_mask;
   const bool is_shared = form & names_shared || thread.is_shared(address);
   const bool is_aligned = address % size == 0;
-  if (!is_shared && thread.is_private(address)) {
+  if (!is_shared && is_local(thread, address)) {
     if (!is_aligned) check_access(thread, address, size, where);
     if (is_write && thread.has_private_taints) forget_private_taints(thread, address, size);
     return nullptr;

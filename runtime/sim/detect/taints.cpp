@@ -57,7 +57,7 @@ taint read_undefined(const fiber& thread, u64 address, u32 size, location where)
 
 taint load_taint(thread_context& t, u64 address, u32 size, location where) {
   fiber& thread = fiber::of(t);
-  if (thread.is_private(address)) return read_from(thread.private_taints, address, size);
+  if (is_local(thread, address)) return read_from(thread.private_taints, address, size);
   where = thread.or_caller(where);
   if (is_exempt(where)) return 0;
   return either(read_from(thread.watch->shared_taints, address, size), read_undefined(thread, address, size, where));
@@ -68,7 +68,7 @@ void store_taint(thread_context& t, u64 address, u32 size, taint value, location
   where = thread.or_caller(where);
   value = with_bytes(value, value & ((1 << size) - 1));
   if (value == 0 || is_exempt(where)) return;
-  if (thread.is_private(address)) {
+  if (is_local(thread, address)) {
     t.has_private_taints = true;
     return write_to(thread.private_taints, address, size, value);
   }
