@@ -116,7 +116,8 @@ void add_code(const culprit_cudart& cudart, diagnosis& found, cudaError_t status
   found.report.device = current_device(cudart);
   found.report.log = driver_log(cudart, status);
   if (!found.report.log.empty()) found.words.details.push_back("the driver says: " + found.report.log);
-  if (status == cudaErrorNoKernelImageForDevice)
+  // The simulator ignores -arch.
+  if (status == cudaErrorNoKernelImageForDevice && !cudart.backend)
     found.words.hint = "build for this device, with -arch=sm_" +
                        std::to_string(device_limit(cudart, cudaDevAttrComputeCapabilityMajor)) +
                        std::to_string(device_limit(cudart, cudaDevAttrComputeCapabilityMinor));

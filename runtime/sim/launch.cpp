@@ -34,8 +34,7 @@ cudaError_t load_kernel(session& s, const void* stub, kernel*& found) {
   if (!found->code) {
     print_refusal(*found, "the simulator cannot run " + demangle(found->mangled_name) +
                               ", because its object was built for a GPU; compile its source again with --sim");
-    // Not cudaErrorNoKernelImageForDevice, whose report advises another -arch.
-    return cudaErrorInvalidDeviceFunction;
+    return cudaErrorNoKernelImageForDevice;
   }
   return s.all.code.load(*found, s.gpu.ordinal) ? cudaSuccess : cudaErrorMemoryAllocation;
 }
