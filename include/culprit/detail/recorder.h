@@ -25,10 +25,19 @@ static __device__ CULPRIT_SMALL bool is_first_of(u32 lanes) { return !(lanes & (
 /// that is never bound does.
 static __device__ CULPRIT_SMALL void fail_natively(u64 site, u32 flags) {
 #if defined(CULPRIT_NEVER_BOUND) && defined(CULPRIT_UNIT_NATIVE_SITES)
-#define CULPRIT_ASSERT_IF_SITE(id, text, file, line, function)                                                         \
-  if (site == id) __assert_fail(text, file, line, function);
-  CULPRIT_UNIT_NATIVE_SITES(CULPRIT_ASSERT_IF_SITE)
-#undef CULPRIT_ASSERT_IF_SITE
+  // The sites are data, and not a branch each, because ptxas compiles this function anew for every kernel.
+  struct native_site {
+    u64 id;
+    const char *text, *file;
+    u32 line;
+    const char* function;
+  };
+#define CULPRIT_NATIVE_SITE(...) {__VA_ARGS__},
+  static const native_site sites[] = {CULPRIT_UNIT_NATIVE_SITES(CULPRIT_NATIVE_SITE){}};
+#undef CULPRIT_NATIVE_SITE
+#pragma unroll 1
+  for (const native_site* one = sites; one->text; ++one)
+    if (one->id == site) __assert_fail(one->text, one->file, one->line, one->function);
 #elif defined(CULPRIT_NEVER_BOUND)
   if (flags & natively_asserts)
     __assert_fail("a check, in a kernel that was not launched through culprit's runtime", CULPRIT_UNIT_NAME, 0, "");
