@@ -30,6 +30,10 @@ FORM(by_a_constant, out[i] = b + a / 3)
 FORM(power, out[i] = b - powf(a, 2.0f))
 FORM(reciprocal_root, T v = a; v = v / blockDim.x; out[i] = 1.0f / sqrtf(v + 1e-5f))
 FORM(stored_root, const T root = std::sqrt(a); out[i] = 1 / root)
+FORM(variance, const T mean = a / blockDim.x; out[i] = b / blockDim.x - mean * mean)
+FORM(variance_in_place, T sum = a, squares = b; sum /= c; squares /= c; out[i] = squares - sum * sum)
+FORM(variance_by_a_literal, const T mean = a / 7; out[i] = b / 7 - mean * mean)
+FORM(scaled_in_place, T x = a; x *= b; out[i] = x - c * d)
 __global__ void intrinsics(const __half2* in, __half2* out) {
   const __half2 product = __hmul2(in[threadIdx.x], in[1]);
   out[threadIdx.x] = __hadd2(__hmul2(in[2], in[3]), __hsub2(product, in[4]));
@@ -60,4 +64,5 @@ int main() {
   print_hashes<float>(), print_hashes<double>(), print_hashes<__half>(), print_hashes<__half2>(), print_hashes<__nv_bfloat16>();
   PRINT(logarithm<float>), PRINT(exponential<float>), PRINT(by_a_constant<float>), PRINT(power<float>);
   PRINT(reciprocal_root<float>), PRINT(stored_root<float>), PRINT(intrinsics);
+  PRINT(variance<float>), PRINT(variance_in_place<float>), PRINT(variance_by_a_literal<float>), PRINT(scaled_in_place<float>);
 }

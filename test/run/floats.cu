@@ -1,6 +1,6 @@
 // What --nan and --inf report.
 // RUN: %with_floats %s -o %t && %t
-// RUN: %with_floats --use_fast_math %s -o %t.fast && %t.fast
+// RUN: %with_floats --use_fast_math %if sim %{ -DCULPRIT_FAST_DIVISION %} %s -o %t.fast && %t.fast
 #include "scenario.h"
 
 #include <cmath>
@@ -64,6 +64,50 @@ KERNEL(across_statements, const T product = a * b; const T other = c / c; *out =
 SCENARIO(a_test_that_waits_still_names_the_first) {
   EXPECT_FINDING(failure<float>(across_statements, inf, 0, 0), "nan", "a * b", "a=inf, b=0");
   EXPECT_FINDING(failure<float>(across_statements, 1, 2, 0), "nan", "c / c", "c=0");
+}
+
+KERNEL(variance, a /= c; b /= c; *out = b - a * a)
+KERNEL(by_literals, *out = a / 4 - 2 / T(8) * b + (a / T(0.5) - c / b))
+KERNEL(scaled, a *= b; *out = a - c * c)
+SCENARIO(a_sum_of_quotients_and_stored_products) {
+  EXPECT_FINDING(failure<float>(variance, 1, 0, 0), "inf", "a /= c", "a=1, c=0");
+  EXPECT_FINDING(failure<float>(variance, inf, 0, inf), "nan", "a /= c", "a=inf, c=inf");
+  EXPECT_FINDING(failure<float>(variance, inf, inf, 2), "nan", "b - a * a", "b=inf, a * a=inf");
+  EXPECT_FINDING(failure<float>(variance, 7e18f, -1.5e38f, 0.5f), "inf", "b - a * a", "b=-3e+38, a * a=1.96e+38");
+  EXPECT_FINDING(failure<double>(variance, inf, inf, 2), "nan", "b - a * a", "b=inf, a * a=inf");
+  EXPECT_FINDING(failure<float>(by_literals, 3e38f, 1, 1), "inf", "a / T(0.5)", "a=3e+38");
+  EXPECT_FINDING(failure<float>(by_literals, 1, 0, 0), "nan", "c / b", "c=0, b=0");
+  EXPECT_FINDING(failure<float>(scaled, -1.5e38f, 2, 1e19f), "inf", "a - c * c", "a=-3e+38, c * c=1e+38");
+  EXPECT_EQ(result<float>(variance, 4, 10, 2), 1);
+}
+
+KERNEL(changed_in_a_branch, a /= c; if (b > 0) a = b; *out = a - b * b)
+KERNEL(changed_by_choice, a /= c; (b > 0 ? a : c) = b; *out = a - b * b)
+KERNEL(changed_by_pointer, T* const alias = &a; a /= c; *alias = b; *out = a - b * b)
+KERNEL(changed_by_copy, a *= c; a = b; *out = a - b * b)
+SCENARIO(a_variable_that_has_changed_is_shown_as_it_is) {
+  for (const auto kernel : {changed_in_a_branch<float>, changed_by_choice<float>, changed_by_pointer<float>, changed_by_copy<float>})
+    EXPECT_FINDING(failure<float>(kernel, 6, inf, 2), "nan", "a - b * b", "a=inf, b * b=inf");
+}
+
+struct counted {
+  int value;
+  __device__ counted(int value) : value(value) { ++constructions(); }
+  static __device__ int& constructions() {
+    static int count;
+    return count;
+  }
+  friend __device__ counted operator/(const counted& a, const counted&) { return a; }
+  friend __device__ counted operator*(const counted& a, const counted&) { return a; }
+  friend __device__ counted operator-(const counted& a, const counted&) { return a; }
+};
+template <class T> __device__ T with_a_cast(T a) { return a / T(3) - a * a; }
+__global__ void count_constructions(float a, int* out) { with_a_cast(a), with_a_cast(counted(1)), *out = counted::constructions(); }
+SCENARIO(a_cast_of_a_literal_runs_once) {
+  int* count = managed<int>();
+  count_constructions<<<1, 1>>>(1, count);
+  cudaDeviceSynchronize();
+  EXPECT_EQ(*count, 2);
 }
 
 KERNEL(compound, *out = a; *out *= b; *out -= c; out[0] /= b)

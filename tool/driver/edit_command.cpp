@@ -23,11 +23,17 @@ bool is_one_of(const argument& a, std::initializer_list<llvm::StringRef> options
 
 bool runs_program(const argument& a) { return is_one_of(a, {"run", "run-args"}); }
 
+/// nvcc 13 defines no macro that says so.
+bool has_fast_division(const compiler_command& command) {
+  return command.value("prec-div", command.has("use_fast_math") ? "false" : "true") == "false";
+}
+
 void add_header_options(const invocation& call, const installation& parts, word_list& words) {
   words.push_back("-I" +
                   (call.family == compiler_family::nvcc ? nvcc_list_item(parts.include_dir) : parts.include_dir));
   // PTX, a cubin or a fat binary is loaded by some other program, where no runtime reads its records.
   if (call.command.last_phase == phase::intermediate) words.emplace_back("-DCULPRIT_NEVER_BOUND");
+  if (has_fast_division(call.command)) words.emplace_back("-DCULPRIT_FAST_DIVISION");
   const enclosing_build* const build = enclosing_build::of_this_process();
   if (build && !call.command.inputs(argument_kind::cuda_source).empty())
     words.push_back("-DCULPRIT_MARK=m" + build->mark());

@@ -1,5 +1,7 @@
 #include "tool/emit/float_sites.h"
 
+#include "culprit/detail/record.h"
+
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/xxhash.h"
@@ -57,12 +59,17 @@ site_texts edit_site(site_editor& editor, const planned_site& site, const float_
                          wrap_layer::converted_value);
   } else {
     editor.wrap_in_macro(site, "result", step + ".result(__VA_ARGS__)", wrap_layer::other);
-    // nvcc must see a literal where it is written, as in `1 / sqrtf(x)`. It is finite, and no report shows it.
-    for (const auto& [which, operand] : llvm::enumerate(planned.operands))
-      if (!facts.operand_texts[which].empty())
-        editor.wrap_in_macro(site, "argument",
-                             llvm::formatv("{0}.argument<{1}, {2}>(__VA_ARGS__)", step, which, place_of(operand)),
-                             wrap_layer::argument, which);
+    for (const auto& [which, operand] : llvm::enumerate(planned.operands)) {
+      // nvcc must see a literal where it is written, as in `1 / sqrtf(x)`. It is finite, and no report shows it, so only a second
+      // division needs it.
+      const bool is_literal = facts.operand_texts[which].empty();
+      if (is_literal && !(planned.bits & detail::is_divided_twice)) continue;
+      const std::string noted = llvm::formatv("{0}.argument<{1}, {2}>(__VA_ARGS__)", step, which, place_of(operand));
+      // `T(3)` counts as a literal, and a constructor must not run twice.
+      const std::string beside =
+          "(std::is_arithmetic<decltype(__VA_ARGS__)>::value ? void(" + noted + ") : void(), __VA_ARGS__)";
+      editor.wrap_in_macro(site, "argument", is_literal ? beside : noted, wrap_layer::argument, which);
+    }
   }
   return {"NaN or infinity: " + site.fact.text};
 }

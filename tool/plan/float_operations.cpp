@@ -4,6 +4,8 @@
 
 #include "llvm/ADT/STLExtras.h"
 
+#include <array>
+
 namespace culprit::tool {
 namespace {
 
@@ -46,8 +48,10 @@ private:
     size_t size = 1;
     /// The last operation of its group.
     size_t group_end = 0;
-    /// As detail::float_bits has it.
-    bool is_untouched = false;
+    /// As detail::float_bits has them.
+    bool is_untouched = false, is_divided_twice = false;
+    /// For each operand of a sum: the quotient whose second result is recorded in its place.
+    std::array<std::optional<size_t>, 2> quotients = {};
   };
 
   const float_facts& facts_of(size_t site) const { return std::get<float_facts>(plan_.sites[site].fact.details); }
@@ -150,7 +154,25 @@ private:
     if (is_sum(facts)) bits |= detail::is_sum;
     if (nodes_[site].is_untouched) bits |= detail::is_untouched;
     if (ends_group && facts.sign == '*' && facts.form == operation_form::infix) bits |= detail::is_worked_out_twice;
+    if (nodes_[site].is_divided_twice) bits |= detail::is_divided_twice;
     return bits;
+  }
+
+  /// Of two products in a sum, ptxas fuses one that has no other use, and a fast division ends in a product. So if the checks
+  /// can do without both operands of `sum`, they must not use a quotient among them. `earlier` is what its batch runs before it.
+  void choose_second_divisions(size_t sum, llvm::ArrayRef<size_t> earlier) {
+    std::array<std::optional<size_t>, 2> quotients;
+    for (const auto& [quotient, operand, maker] : llvm::zip(quotients, facts_of(sum).operands, nodes_[sum].makers)) {
+      const std::optional<size_t> source = maker ? maker : find(*operand.copy_of);
+      if (!source || !llvm::is_contained(earlier, *source)) return;
+      if (facts_of(*source).sign == '/')
+        quotient = source;
+      else if (!(bits_of(*source) & (maker ? detail::is_untouched : detail::is_worked_out_twice)))
+        return;
+    }
+    nodes_[sum].quotients = quotients;
+    for (const std::optional<size_t> quotient : quotients)
+      if (quotient) nodes_[*quotient].is_divided_twice = true;
   }
 
   void plan_batch(size_t last) {
@@ -158,6 +180,8 @@ private:
     unsigned room = detail::group_words - words_of(last);
     form_groups(last, last, room, order);
     const auto index_of = [&](size_t site) { return static_cast<int>(llvm::find(order, site) - order.begin()); };
+    for (const auto& [index, site] : llvm::enumerate(order))
+      if (is_sum(facts_of(site))) choose_second_divisions(site, llvm::ArrayRef(order).take_front(index));
 
     planned_batch batch;
     std::map<size_t, unsigned> group_ending_in, words_used;
@@ -185,6 +209,8 @@ private:
         if (product && index_of(*product) < index_of(site) && bits_of(*product) & detail::is_worked_out_twice)
           place.product = index_of(*product);
       }
+      for (const auto& [place, quotient] : llvm::zip(planned.operands, nodes_[site].quotients))
+        if (quotient) place.product = index_of(*quotient);
       group.push_back(site);
     }
     batch.operation_count = order.size();

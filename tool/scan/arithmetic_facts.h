@@ -114,7 +114,7 @@ struct float_facts : operation_facts {
     bool may_be_product = false;
     /// The operation whose result it is.
     agreed<operation_key> made_by = {};
-    /// It is a variable that never changes, and this product initialized it.
+    /// It is a variable that still holds the result of this product or quotient.
     agreed<operation_key> copy_of = {};
   };
   std::vector<operand> operands = {};

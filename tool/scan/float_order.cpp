@@ -67,6 +67,7 @@ public:
           const size_t first = order_.size();
           follow(variable->getInit());
           note_stored(variable, first);
+          note_held(variable, *variable->getInit());
         }
     } else {
       for (const Stmt* child : statement->children()) follow(child);
@@ -79,7 +80,11 @@ public:
     const auto* overloaded = dyn_cast<CXXOperatorCallExpr>(statement);
     const Expr* target =
         overloaded && overloaded->isAssignmentOp() ? overloaded->getArg(0) : changed_operand(*statement);
-    if (target) note_stored(root_variable(target), first_inside);
+    if (!target) return;
+    note_stored(root_variable(target), first_inside);
+    forget_held_in(*target);
+    if (binary && binary->isAssignmentOp())
+      note_held(variable_named(target), *(binary->getOpcode() == BO_Assign ? binary->getRHS() : binary));
   }
 
   void add_to_sites() {
@@ -119,7 +124,12 @@ private:
       return operations_.contains(&part) || ends_stretch(part, context_) || isa<LabelStmt, SwitchCase>(part) ||
              isa<ForStmt, WhileStmt, DoStmt, CXXForRangeStmt>(part);
     };
-    if (llvm::any_of(branches, [&](const Stmt* branch) { return any_in(branch, is_of_note); })) follow_apart(branches);
+    if (llvm::any_of(branches, [&](const Stmt* branch) { return any_in(branch, is_of_note); }))
+      return follow_apart(branches);
+    for (const Stmt* branch : branches)
+      walk(branch, [&](const Stmt& part, statement_path) {
+        if (const Expr* target = changed_operand(part)) forget_held_in(*target);
+      });
   }
 
   /// The operations from `first` on have worked out a value that is stored in `variable`.
@@ -131,6 +141,27 @@ private:
     if (order_[entry->second].stretch != stretch_) entry->second = order_.size() - 1;
   }
 
+  /// The product or quotient that `value` is, if `variable` can hold it as it is.
+  std::optional<size_t> kept_by(const VarDecl& variable, const Expr& value) const {
+    const std::optional<size_t> made = index_of(value);
+    if (!made ||
+        !context_.ast.hasSameUnqualifiedType(value.IgnoreUnlessSpelledInSource()->getType(), variable.getType()))
+      return std::nullopt;
+    const float_facts& facts = facts_of(order_[*made].site);
+    return facts.sign == '/' || (facts.sign == '*' && facts.form == operation_form::infix) ? made : std::nullopt;
+  }
+
+  /// `value` is stored in `variable`, which may be null.
+  void note_held(const VarDecl* variable, const Expr& value) {
+    if (!variable || !context_.variables.is_private(*variable)) return;
+    if (const std::optional<size_t> made = kept_by(*variable, value)) held_in_[variable] = *made;
+  }
+
+  /// The target of an assignment may name several variables, as `(c ? a : b)` does.
+  void forget_held_in(const Expr& target) {
+    walk(&target, [&](const Stmt& part, statement_path) { held_in_.erase(variable_named(dyn_cast<Expr>(&part))); });
+  }
+
   const float_facts& facts_of(size_t site) const { return context_.facts.sites[site].as<float_facts>(); }
 
   std::optional<size_t> index_of(const Expr& value) const {
@@ -138,17 +169,15 @@ private:
     return found == index_.end() ? std::nullopt : std::optional(found->second);
   }
 
-  /// The key of the product that has initialized `operand`, if that is a variable of the same type that never changes.
-  operation_key product_in(const Expr& operand) const {
-    const auto* named = dyn_cast<DeclRefExpr>(operand.IgnoreParens());
-    const auto* variable = named ? dyn_cast<VarDecl>(named->getDecl()) : nullptr;
+  /// The key of the product or quotient that `operand` holds, if it is a variable that this stretch has set, or one that never
+  /// changes.
+  operation_key operation_in(const Expr& operand) const {
+    const VarDecl* variable = variable_named(&operand);
+    if (const auto held = held_in_.find(variable); held != held_in_.end() && order_[held->second].stretch == stretch_)
+      return order_[held->second].key;
     const Expr* value = variable ? context_.variables.only_value_of(*variable) : nullptr;
-    const std::optional<size_t> product = value ? index_of(*value) : std::nullopt;
-    if (!product ||
-        !context_.ast.hasSameUnqualifiedType(value->IgnoreUnlessSpelledInSource()->getType(), variable->getType()))
-      return "";
-    const float_facts& facts = facts_of(order_[*product].site);
-    return facts.sign == '*' && facts.form == operation_form::infix && !facts.assigns ? order_[*product].key : "";
+    const std::optional<size_t> made = value ? kept_by(*variable, *value) : std::nullopt;
+    return made ? order_[*made].key : "";
   }
 
   /// nvcc chooses which of two products to fuse by how recently their factors were loaded, and counts a test as it does a load. So
@@ -157,8 +186,7 @@ private:
     constexpr size_t recent = 12;
     size_t first = order_.size();
     walk(&sum, [&](const Stmt& part, statement_path) {
-      const auto* named = dyn_cast<DeclRefExpr>(&part);
-      const auto stored = last_stored_in_.find(named ? dyn_cast<VarDecl>(named->getDecl()) : nullptr);
+      const auto stored = last_stored_in_.find(variable_named(dyn_cast<Expr>(&part)));
       if (stored != last_stored_in_.end() && order_[stored->second].stretch == stretch_ &&
           stored->second + recent >= order_.size())
         first = std::min(first, stored->second);
@@ -176,7 +204,7 @@ private:
     for (const auto& [which, operand] : llvm::enumerate(found.operands)) {
       const std::optional<size_t> maker = index_of(*operand);
       if (maker) order_[*maker].user = {made.key, which};
-      made.operands.emplace_back(maker ? order_[*maker].key : "", is_sum ? product_in(*operand) : "");
+      made.operands.emplace_back(maker ? order_[*maker].key : "", is_sum ? operation_in(*operand) : "");
       const auto product = first_product_in_.find(root_variable(operand));
       const bool is_stored_product =
           !maker && product != first_product_in_.end() && order_[product->second].stretch == stretch_;
@@ -196,7 +224,7 @@ private:
   std::vector<ordered> order_;
   /// These have indices into order_.
   llvm::DenseMap<const Stmt*, size_t> index_;
-  llvm::DenseMap<const VarDecl*, size_t> first_product_in_, last_stored_in_;
+  llvm::DenseMap<const VarDecl*, size_t> first_product_in_, last_stored_in_, held_in_;
 };
 
 } // namespace

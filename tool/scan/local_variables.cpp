@@ -6,14 +6,10 @@ namespace culprit::tool {
 
 using namespace clang;
 
-namespace {
-
 const VarDecl* variable_named(const Expr* expression) {
   const auto* named = expression ? dyn_cast<DeclRefExpr>(expression->IgnoreParenImpCasts()) : nullptr;
   return named ? dyn_cast<VarDecl>(named->getDecl()) : nullptr;
 }
-
-} // namespace
 
 void local_variables::start_function(const FunctionDecl& function) {
   *this = {};
@@ -25,7 +21,10 @@ void local_variables::start_function(const FunctionDecl& function) {
       ++additions_[variable_named(compound->getLHS())];
     if (const auto* use = dyn_cast<DeclRefExpr>(&statement); use && variable_named(use)) {
       const auto* call = path.empty() ? nullptr : dyn_cast<CXXOperatorCallExpr>(path.back());
-      if (escapes(use, path) || (call && call->isAssignmentOp())) changes_[variable_named(use)] += 2;
+      if (escapes(use, path) || (call && call->isAssignmentOp())) {
+        changes_[variable_named(use)] += 2;
+        escaped_.insert(variable_named(use));
+      }
     }
     const auto* loop = dyn_cast<ForStmt>(&statement);
     if (!loop || !loop->getInc() || !loop->getCond()) return;
@@ -52,6 +51,12 @@ const Expr* local_variables::first_value_of_sum(const VarDecl& variable) const {
   const bool is_own =
       variable.isLocalVarDecl() && variable.getDeclContext() == function_ && !variable.getType()->isReferenceType();
   return is_own && changes_.lookup(&variable) == additions_.lookup(&variable) ? variable.getInit() : nullptr;
+}
+
+bool local_variables::is_private(const VarDecl& variable) const {
+  const QualType type = variable.getType();
+  return variable.hasLocalStorage() && variable.getDeclContext() == function_ && !type->isReferenceType() &&
+         !type.isVolatileQualified() && !escaped_.contains(&variable);
 }
 
 const local_variables::counter* local_variables::counter_at(const DeclRefExpr& use) const {

@@ -36,9 +36,19 @@ struct number_group {
 struct noted_operation {
   /// For each operand, as number::not_finite() gives it.
   u8 not_finite[most_operands];
-  /// The result, if it is a product that has been worked out a second time.
+  /// The result, if it is a product or a quotient that has been worked out a second time.
   u64 product;
+  /// Under is_divided_twice: the dividend and the divisor, if they are of built-in types.
+  float terms[2];
+  bool has_term[2];
 };
+
+/// The launcher defines this where nvcc divides a `float` by multiplying it with a reciprocal.
+#ifdef CULPRIT_FAST_DIVISION
+constexpr bool divides_by_multiplying = true;
+#else
+constexpr bool divides_by_multiplying = false;
+#endif
 
 template <u32 Groups, u32 Operations> struct number_batch {
   number_group groups[Groups];
@@ -79,7 +89,7 @@ template <u32 Flags, u32 Count> __device__ CULPRIT_SMALL void test_groups(number
 }
 
 /// Where an operand is recorded: `Words` words of its group, from `Word` on. `Product` is the index in the batch of the product
-/// that the operand is, or -1. If it has no words, that product is untouched.
+/// or quotient that the operand is, or -1. If it has no words, that product is untouched.
 /// `MayFuse` says that it may be some other product, which this operation adds or subtracts.
 template <u32 Word, u32 Words, int Product, bool MayFuse> struct operand_place {};
 
@@ -143,6 +153,7 @@ template <u32 Bits, u32 Index, u32 Group, u32 Tests, u32 Flags> struct float_ste
       if (Bits & tests_infinity) not_finite = product.not_finite[0] | product.not_finite[1];
       return;
     }
+    note_term<Which>(value, std::integral_constant<bool, divides_twice && std::is_arithmetic<T>::value>());
     const u64 own = number<T>::bits(value);
     const u64 bits = Product >= 0 && is_real<T>::value ? product.product : MayFuse ? number<T>::as_sum(own) : own;
     if (Bits & tests_infinity) not_finite = u8(number<T>::not_finite(bits));
@@ -170,14 +181,29 @@ template <u32 Bits, u32 Index, u32 Group, u32 Tests, u32 Flags> struct float_ste
 
   template <class T> CULPRIT_INLINE void finish(T, std::false_type) const { test(); }
   template <class T> CULPRIT_INLINE void finish(T value, std::true_type) const {
-    if (!(Bits & is_untouched) && Bits & (tests_nan | tests_infinity))
-      note_result<T>(Bits & is_sum ? number<T>::bits(value) : number<T>::as_sum(number<T>::bits(value)));
+    if (Bits & (is_worked_out_twice | is_divided_twice)) operations[Index].product = result_bits(value);
+    if (!(Bits & is_untouched) && Bits & (tests_nan | tests_infinity)) note_result<T>(result_bits(value));
     test();
   }
 
   CULPRIT_INLINE void test() const { test_groups<Flags>(groups, groups_to_test<Tests>()); }
 
 private:
+  static constexpr bool divides_twice = divides_by_multiplying && Bits & is_divided_twice;
+
+  template <u32 Which, class T> CULPRIT_INLINE void note_term(T, std::false_type) const {}
+  template <u32 Which, class T> CULPRIT_INLINE void note_term(T value, std::true_type) const {
+    operations[Index].terms[Which] = static_cast<float>(value);
+    operations[Index].has_term[Which] = !std::is_same<T, double>::value;
+  }
+
+  template <class T> CULPRIT_INLINE u64 result_bits(T value) const {
+    const noted_operation& own = operations[Index];
+    if (divides_twice && std::is_same<T, float>::value && own.has_term[0] && own.has_term[1])
+      return separate_quotient(own.terms[0], own.terms[1]);
+    return Bits & is_sum ? number<T>::bits(value) : number<T>::as_sum(number<T>::bits(value));
+  }
+
   template <class To, class T, class Place> CULPRIT_INLINE void note_conversion(T, Place, std::false_type) const {}
   template <class To, class T, class Place> CULPRIT_INLINE void note_conversion(T value, Place, std::true_type) const {
     note_operand<0>(value, Place());

@@ -116,6 +116,12 @@ CULPRIT_BUILT_IN_NUMBER(double, double_number, 64, 0x7ff0000000000000, __double_
 #undef CULPRIT_BUILT_IN_NUMBER
 #undef CULPRIT_TEST
 
+/// The bits of `a / b`, by an instruction that is not merged with the program's own.
+static __device__ CULPRIT_SMALL u64 separate_quotient(float a, float b) {
+  typedef number<float> real;
+  return real::as_sum(real::bits(__uint_as_float(real::as_sum(real::bits(a))) / b));
+}
+
 /// One of the toolkit's structs. Its conversions may be turned off, and its header may not have been included yet.
 template <class Bits, u32 Kind, u32 Lane, u64 Infinity>
 struct packed_number : real_number<Kind, Lane, Infinity, 8 * sizeof(Bits) != Lane> {

@@ -94,6 +94,9 @@ enum float_bits : u32 {
   is_untouched = 8,
   /// It is a product that is written with `*` and ends its group. The test works it out for itself.
   is_worked_out_twice = 16,
+  /// It is a quotient that is added to a product or to another quotient. Where that makes it a product too, the test divides for
+  /// itself.
+  is_divided_twice = 32,
   /// This one is in a record's flags: the group's last result is NaN.
   gave_nan = 1u << 13
 };

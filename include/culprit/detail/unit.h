@@ -11,7 +11,8 @@
 //   CULPRIT_UNIT_SEPARATE  it is relocatable, and not meant for link-time optimisation
 //   CULPRIT_UNIT_NATIVE_SITES  under CULPRIT_NEVER_BOUND, the text, file and line of each site
 // The launcher defines CULPRIT_NEVER_BOUND for device code alone, such as PTX, which another program will load. Under
-// `culprit build` it defines CULPRIT_MARK, by which a later build knows that the object has its checks.
+// `culprit build` it defines CULPRIT_MARK, by which a later build knows that the object has its checks. It defines
+// CULPRIT_FAST_DIVISION under --use_fast_math or -prec-div=false.
 #pragma once
 #pragma GCC system_header
 
