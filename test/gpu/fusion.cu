@@ -9,6 +9,7 @@
 
 template <class T> __device__ T square(T x) { return x * x; }
 template <class T> __device__ T less(T x, T y) { return x - y; }
+template <class T> __device__ void keep(T&) {}
 
 #define FORM(name, ...)                                                                                                \
   template <class T> __global__ void name(const T* in, T* out) {                                                       \
@@ -31,7 +32,7 @@ FORM(power, out[i] = b - powf(a, 2.0f))
 FORM(reciprocal_root, T v = a; v = v / blockDim.x; out[i] = 1.0f / sqrtf(v + 1e-5f))
 FORM(stored_root, const T root = std::sqrt(a); out[i] = 1 / root)
 FORM(variance, const T mean = a / blockDim.x; out[i] = b / blockDim.x - mean * mean)
-FORM(variance_in_place, T sum = a, squares = b; sum /= c; squares /= c; out[i] = squares - sum * sum)
+FORM(variance_in_place, T sum = a, squares = b; keep(squares); sum /= c; squares /= c; out[i] = squares - sum * sum)
 FORM(variance_by_a_literal, const T mean = a / 7; out[i] = b / 7 - mean * mean)
 FORM(scaled_in_place, T x = a; x *= b; out[i] = x - c * d)
 __global__ void intrinsics(const __half2* in, __half2* out) {

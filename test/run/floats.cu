@@ -84,9 +84,18 @@ SCENARIO(a_sum_of_quotients_and_stored_products) {
 KERNEL(changed_in_a_branch, a /= c; if (b > 0) a = b; *out = a - b * b)
 KERNEL(changed_by_choice, a /= c; (b > 0 ? a : c) = b; *out = a - b * b)
 KERNEL(changed_by_pointer, T* const alias = &a; a /= c; *alias = b; *out = a - b * b)
+KERNEL(changed_by_reference, T& alias = a; a /= c; if (b > 0) alias = b; *out = a - b * b)
+KERNEL(changed_by_a_call, a /= c; *out = modff(b, &a); *out = a - b * b)
+struct stores_at_its_end {
+  float& target;
+  float value;
+  __device__ ~stores_at_its_end() { target = value; }
+};
+KERNEL(changed_by_a_destructor, { const stores_at_its_end store{a, b}; a /= c; } *out = a - b * b)
 KERNEL(changed_by_copy, a *= c; a = b; *out = a - b * b)
 SCENARIO(a_variable_that_has_changed_is_shown_as_it_is) {
-  for (const auto kernel : {changed_in_a_branch<float>, changed_by_choice<float>, changed_by_pointer<float>, changed_by_copy<float>})
+  for (const auto kernel : {changed_in_a_branch<float>, changed_by_choice<float>, changed_by_pointer<float>,
+                            changed_by_reference<float>, changed_by_a_call<float>, changed_by_a_destructor<float>, changed_by_copy<float>})
     EXPECT_FINDING(failure<float>(kernel, 6, inf, 2), "nan", "a - b * b", "a=inf, b * b=inf");
 }
 

@@ -8,6 +8,8 @@
 #include "clang/AST/StmtCXX.h"
 #include "llvm/Support/Regex.h"
 
+#include <map>
+
 namespace culprit::tool {
 
 using namespace clang;
@@ -34,6 +36,12 @@ bool ends_stretch(const Stmt& statement, const scan_context& context) {
   }
   return isa<AsmStmt, ReturnStmt, BreakStmt, ContinueStmt, GotoStmt, IndirectGotoStmt, CXXThrowExpr, CXXNewExpr,
              CXXDeleteExpr>(statement);
+}
+
+/// `variable` may be null.
+bool is_plain_local(const VarDecl* variable) {
+  return variable && variable->hasLocalStorage() && !variable->getType()->isReferenceType() &&
+         !variable->getType().isVolatileQualified();
 }
 
 class function_order {
@@ -80,9 +88,8 @@ public:
     const auto* overloaded = dyn_cast<CXXOperatorCallExpr>(statement);
     const Expr* target =
         overloaded && overloaded->isAssignmentOp() ? overloaded->getArg(0) : changed_operand(*statement);
-    if (!target) return;
-    note_stored(root_variable(target), first_inside);
-    forget_held_in(*target);
+    if (target) note_stored(root_variable(target), first_inside);
+    forget_changed_by(*statement);
     if (binary && binary->isAssignmentOp())
       note_held(variable_named(target), *(binary->getOpcode() == BO_Assign ? binary->getRHS() : binary));
   }
@@ -127,9 +134,7 @@ private:
     if (llvm::any_of(branches, [&](const Stmt* branch) { return any_in(branch, is_of_note); }))
       return follow_apart(branches);
     for (const Stmt* branch : branches)
-      walk(branch, [&](const Stmt& part, statement_path) {
-        if (const Expr* target = changed_operand(part)) forget_held_in(*target);
-      });
+      walk(branch, [&](const Stmt& part, statement_path) { forget_changed_by(part); });
   }
 
   /// The operations from `first` on have worked out a value that is stored in `variable`.
@@ -153,13 +158,20 @@ private:
 
   /// `value` is stored in `variable`, which may be null.
   void note_held(const VarDecl* variable, const Expr& value) {
-    if (!variable || !context_.variables.is_private(*variable)) return;
+    if (!is_plain_local(variable)) return;
     if (const std::optional<size_t> made = kept_by(*variable, value)) held_in_[variable] = *made;
   }
 
-  /// The target of an assignment may name several variables, as `(c ? a : b)` does.
-  void forget_held_in(const Expr& target) {
-    walk(&target, [&](const Stmt& part, statement_path) { held_in_.erase(variable_named(dyn_cast<Expr>(&part))); });
+  void forget_changed_by(const Stmt& statement) {
+    const Expr* target = changed_operand(statement);
+    // A target may name several variables, as `(c ? a : b)` does.
+    walk(target, [&](const Stmt& part, statement_path) { held_in_.erase(variable_named(dyn_cast<Expr>(&part))); });
+    // The last three end a scope, where a destructor may run.
+    const bool may_store_indirectly =
+        target ? !is_plain_local(variable_named(target))
+               : isa<CallExpr, CXXConstructExpr, ExprWithCleanups, CompoundStmt, IfStmt>(statement);
+    if (may_store_indirectly)
+      std::erase_if(held_in_, [&](const auto& held) { return !context_.variables.is_private(*held.first); });
   }
 
   const float_facts& facts_of(size_t site) const { return context_.facts.sites[site].as<float_facts>(); }
@@ -224,7 +236,8 @@ private:
   std::vector<ordered> order_;
   /// These have indices into order_.
   llvm::DenseMap<const Stmt*, size_t> index_;
-  llvm::DenseMap<const VarDecl*, size_t> first_product_in_, last_stored_in_, held_in_;
+  llvm::DenseMap<const VarDecl*, size_t> first_product_in_, last_stored_in_;
+  std::map<const VarDecl*, size_t> held_in_;
 };
 
 } // namespace

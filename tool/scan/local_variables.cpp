@@ -54,9 +54,7 @@ const Expr* local_variables::first_value_of_sum(const VarDecl& variable) const {
 }
 
 bool local_variables::is_private(const VarDecl& variable) const {
-  const QualType type = variable.getType();
-  return variable.hasLocalStorage() && variable.getDeclContext() == function_ && !type->isReferenceType() &&
-         !type.isVolatileQualified() && !escaped_.contains(&variable);
+  return variable.getDeclContext() == function_ && !escaped_.contains(&variable);
 }
 
 const local_variables::counter* local_variables::counter_at(const DeclRefExpr& use) const {

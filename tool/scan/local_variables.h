@@ -25,7 +25,7 @@ public:
   const clang::Expr* only_value_of(const clang::VarDecl& variable) const;
   /// Null unless the variable is changed by nothing but `+=` and `-=`.
   const clang::Expr* first_value_of_sum(const clang::VarDecl& variable) const;
-  /// Whether only statements of this function that name the variable can change it.
+  /// Whether the variable is this function's own, and no pointer or reference to it is made.
   bool is_private(const clang::VarDecl& variable) const;
   /// Null unless `use` is of a counter, where its loop's condition has just held.
   const counter* counter_at(const clang::DeclRefExpr& use) const;
